@@ -1,0 +1,71 @@
+/* The one interface to every source of records. Only registry.c names the backends. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "daemon/record.h"
+#include "libop/events/event.h"
+#include "libop/notes.h"
+#include "libop/settings/settings.h"
+
+/* What to sample. It outlives the backend that is opened with it. */
+struct op_plan {
+	const struct op_settings *settings;
+	const char *session_dir;
+	struct op_event *events; /* room for OP_MAX_EVENTS */
+	unsigned event_count;
+	struct op_cpus cpus;
+	pid_t follow;	   /* one process tree; 0 for the whole machine */
+	bool after_exec;   /* sampling starts when `follow` calls exec */
+	const char *input; /* a recording's path */
+
+	/* The backend's answers, filled in by `open`. A recording also replaces the events. */
+	struct op_notes warnings; /* for the status and reports, such as a lowered rate */
+	bool kernel_denied;	  /* only user mode can be sampled */
+	bool has_stacks;
+	struct {
+		int64_t wall_offset; /* added to a record's time, gives time since the epoch */
+		char host[65], cpu_model[128];
+	} recording;
+};
+
+/* Nanoseconds since `start`, for one event on one CPU. */
+struct op_event_times {
+	uint64_t enabled; /* asked for */
+	uint64_t running; /* really on a counter */
+	uint64_t throttled;
+};
+
+enum op_drained {
+	OP_DRAINED_ALL,
+	OP_DRAINED_SOME,  /* the sink declined a sample: call again soon */
+	OP_DRAINED_ENDED, /* a recording is over, or every followed task has gone */
+	OP_DRAIN_FAILED,
+};
+
+/* Calls never overlap. To pause, or to change the plan, the daemon closes and opens again. */
+struct op_backend {
+	const char *name;
+	/* For a backend that reads plan->input: whether these first bytes are its format.
+	 * NULL for one that samples this machine. */
+	bool (*recognises)(struct op_cursor head);
+	/* Starts to follow tasks. A setting that cannot be honoured is refused by name. */
+	bool (*open)(struct op_plan *plan, void **self, struct op_err *err);
+	/* Starts sampling, after the daemon has learned of older processes. May be NULL. */
+	bool (*start)(void *self, struct op_err *err);
+	/* Readable when a drain is due. NULL for a recording. */
+	int (*descriptor)(void *self);
+	/* Delivers every record from before the call, without waiting. */
+	enum op_drained (*drain)(void *self, struct op_sink *sink, struct op_err *err);
+	/* False when the event is not open on that CPU. May be NULL. */
+	bool (*times)(void *self, unsigned event, unsigned cpu, struct op_event_times *times);
+	/* Once a tick, for upkeep that loses no samples. May be NULL. */
+	void (*maintain)(void *self);
+	/* Gives up every counter, descriptor and buffer. */
+	void (*close)(void *self);
+};
+
+/* The live backend of this name. */
+bool op_backend_named(const char *name, const struct op_backend **backend, struct op_err *err);
+/* The backend that reads this recording. */
+bool op_backend_for(const char *input, const struct op_backend **backend, struct op_err *err);

@@ -1,0 +1,71 @@
+/* The code that samples fall in: getting hold of it, knowing it by content, and keeping it.
+ * No call waits for a file unless it says so; workers do that. Calls on a struct op_images come
+ * from the draining thread, and calls on one struct op_image from any. */
+#pragma once
+
+#include "daemon/record.h"
+#include "libop/notes.h"
+#include "libop/profile.h"
+#include "libop/settings/settings.h"
+
+struct op_images;
+/* Reference-counted. One per file as mapped, kernel, module, BPF program, vdso, and process
+ * with anonymous code. */
+struct op_image;
+
+struct op_images_setup {
+	const char *session_dir;
+	const struct op_settings *settings; /* read during the call only */
+	bool recording; /* the records are not from the running kernel and its processes */
+};
+
+/* May wait: it runs before sampling starts. */
+struct op_images *op_images_create(const struct op_images_setup *setup);
+void op_images_configure(struct op_images *images, const struct op_settings *settings);
+/* After every image has been released. A worker that hangs in a file system is left behind. */
+void op_images_destroy(struct op_images *images);
+
+/* The image of an OP_RECORD_MAP, with a reference for the caller. */
+struct op_image *op_images_map(struct op_images *images, const struct op_record *map);
+/* Takes OP_RECORD_KERNEL_CODE, and OP_RECORD_MAP with pid OP_NO_TASK. */
+void op_images_kernel_changed(struct op_images *images, const struct op_record *record);
+/* The image at a kernel address, borrowed until the next change; NULL if there is none. */
+struct op_image *op_images_kernel_at(struct op_images *images, struct op_runaddr address,
+				     struct op_fileoff *offset);
+/* The kernel proper, borrowed: the application of kernel threads. */
+struct op_image *op_images_kernel(struct op_images *images);
+/* The process has exited, called exec, or been replaced by another with its pid. */
+void op_images_process_ended(struct op_images *images, uint32_t pid);
+/* Once a tick: lets go of descriptors and of what has not been used for long. */
+void op_images_tick(struct op_images *images);
+/* Under memory pressure: forgets every image that nothing refers to. */
+void op_images_shrink(struct op_images *images);
+
+/* A place on each image for the pipeline's own use, zero at first. */
+struct op_image_scratch {
+	uint64_t tick; /* the tick in which `id` was given */
+	op_id id;
+	uint64_t filter_version;
+	bool selected;
+	void *unwind; /* passed to `free_unwind`, if set, when the image goes */
+	void (*free_unwind)(void *unwind);
+};
+
+/* struct op_image starts with its scratch. */
+static inline struct op_image_scratch *op_image_scratch(struct op_image *image)
+{
+	return (struct op_image_scratch *)image;
+}
+
+struct op_image *op_image_hold(struct op_image *image);
+/* NULL is fine. */
+void op_image_release(struct op_image *image);
+enum op_image_kind op_image_kind(const struct op_image *image);
+const char *op_image_path(const struct op_image *image);
+
+/* The image is in the tick under way: identify and keep it, unless that is done. */
+void op_image_wanted(struct op_image *image);
+/* Waits until the monotonic `deadline` for that work, then adds the image's row to `profile`. */
+op_id op_image_describe(struct op_image *image, int64_t deadline, struct op_profile *profile);
+/* Waits likewise, and gives a new descriptor for the image's ELF bytes, or -1. */
+int op_image_open(struct op_image *image, int64_t deadline, struct op_identity *identity);

@@ -1,0 +1,92 @@
+/* What every backend emits, in order of time. Nothing downstream knows which backend ran.
+ * A record and all that it points to last only for the call that delivers it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "libop/address.h"
+#include "libop/bytes.h"
+
+#define OP_NO_TASK UINT32_MAX
+#define OP_MAX_BUILD_ID 20
+
+enum op_machine { OP_MACHINE_NONE, OP_MACHINE_X86_64, OP_MACHINE_I386, OP_MACHINE_ARM64 };
+
+/* A task's user-mode state, as the kernel copied it. */
+struct op_user_state {
+	enum op_machine machine; /* OP_MACHINE_NONE when there is none */
+	uint64_t register_mask;	 /* bits by perf's register numbers */
+	struct op_cursor registers; /* one u64 for each bit set */
+	struct op_cursor stack;	    /* from the stack pointer upward */
+};
+
+struct op_sample {
+	unsigned event; /* an index into the plan's events */
+	bool in_kernel;
+	bool may_wait;	 /* the backend has room to offer it again, if the sink declines it */
+	bool overloaded; /* the backend is close to losing samples: keep this one cheap */
+	struct op_runaddr pc;
+	uint64_t weight;
+	/* Chains of u64 addresses, innermost first, each starting with its mode's own pc. */
+	struct op_cursor kernel_chain, user_chain;
+	struct op_user_state user;
+};
+
+/* Executable memory. It replaces whatever the range held. */
+struct op_mapping {
+	struct op_runaddr start;
+	uint64_t size;
+	struct op_fileoff offset;
+	const char *path; /* as the kernel gives it: "/bin/sh", "/x (deleted)", "[vdso]", "//anon" */
+	uint32_t major, minor;
+	uint64_t inode, generation; /* 0 when not known */
+	uint8_t build_id[OP_MAX_BUILD_ID];
+	uint8_t build_id_size; /* 0 when not known */
+	bool is_program; /* known to be the process's own; else the first file after exec is */
+};
+
+/* Code that the kernel added or removed, such as a BPF program. */
+struct op_kernel_code {
+	struct op_runaddr start;
+	uint64_t size;
+	const char *name;
+	bool removed;
+};
+
+enum op_record_kind {
+	OP_RECORD_SAMPLE,
+	OP_RECORD_MAP,	       /* with pid OP_NO_TASK: a recording's kernel or one of its modules */
+	OP_RECORD_FORK,	       /* a thread, if pid equals parent.pid */
+	OP_RECORD_EXEC,	       /* with the new `name` */
+	OP_RECORD_RENAME,      /* a thread's new `name` */
+	OP_RECORD_EXIT,	       /* of one thread */
+	OP_RECORD_LOSS,	       /* `lost` samples that the kernel had no room for */
+	OP_RECORD_LOST_TRACK,  /* records about tasks were dropped: what we know may be stale */
+	OP_RECORD_KERNEL_CODE,
+	OP_RECORD_SWITCH,      /* the thread left or took a CPU */
+};
+
+struct op_record {
+	enum op_record_kind kind;
+	int64_t time; /* live backends use CLOCK_MONOTONIC */
+	uint32_t cpu, pid, tid;
+	union {
+		struct op_sample sample;
+		struct op_mapping map;
+		struct {
+			uint32_t pid, tid;
+		} parent;
+		const char *name;
+		uint64_t lost;
+		struct op_kernel_code code;
+		struct {
+			bool out, preempted;
+		} change;
+	};
+};
+
+struct op_sink {
+	/* False, only for a sample that may_wait, to end this drain and be offered it again. */
+	bool (*accept)(struct op_sink *sink, const struct op_record *record);
+};

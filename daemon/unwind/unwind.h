@@ -1,0 +1,39 @@
+/* From a sample's registers, stack bytes and chains to its callers. For the draining thread. */
+#pragma once
+
+#include "daemon/images/images.h"
+
+#define OP_MAX_STACK_DEPTH 16384
+
+struct op_place {
+	struct op_image *image; /* borrowed */
+	struct op_fileoff offset;
+};
+
+/* The address space that a sample was taken in. */
+struct op_space {
+	bool (*locate)(const struct op_space *space, struct op_runaddr address, bool in_kernel,
+		       struct op_place *place);
+	bool has_user_side; /* false for a kernel thread */
+};
+
+/* Innermost first, without the sampled place itself; offsets as in struct op_frame_row.
+ * `callers` lasts until the next call. */
+struct op_stack {
+	const struct op_place *callers;
+	unsigned depth;
+	enum op_stack_end end;
+};
+
+struct op_unwinder;
+
+struct op_unwinder *op_unwinder_create(const struct op_settings *settings);
+void op_unwinder_configure(struct op_unwinder *unwinder, const struct op_settings *settings);
+void op_unwinder_destroy(struct op_unwinder *unwinder);
+/* An image was mapped, so its table may soon be needed. */
+void op_unwinder_expect(struct op_unwinder *unwinder, struct op_image *image);
+/* False, only if the sample may_wait, when a table that it needs is about to be ready. */
+bool op_unwind(struct op_unwinder *unwinder, const struct op_sample *sample,
+	       const struct op_space *space, struct op_stack *stack);
+/* Under memory pressure: drops tables, the least used first. */
+void op_unwinder_shrink(struct op_unwinder *unwinder);

@@ -1,0 +1,109 @@
+/* The one checked reader of bytes, and the matching writer. Integers are little-endian. */
+#pragma once
+
+#include <endian.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Failure is sticky and later reads give zero, so a decoder tests `bad` once, at its end. */
+struct op_cursor {
+	const unsigned char *at;
+	size_t left;
+	bool bad;
+};
+
+static inline struct op_cursor op_cursor_over(const void *bytes, size_t size)
+{
+	return (struct op_cursor){ .at = bytes, .left = size };
+}
+
+/* The next `size` bytes in place, or NULL. */
+static inline const void *op_take_bytes(struct op_cursor *cursor, uint64_t size)
+{
+	const void *start = cursor->at;
+
+	if (cursor->bad || size > cursor->left) {
+		cursor->bad = true;
+		return NULL;
+	}
+	if (size) {
+		cursor->at += size;
+		cursor->left -= size;
+	}
+	return start;
+}
+
+static inline void op_take(struct op_cursor *cursor, void *out, size_t size)
+{
+	const void *bytes = op_take_bytes(cursor, size);
+
+	if (bytes)
+		memcpy(out, bytes, size);
+	else
+		memset(out, 0, size);
+}
+
+static inline uint8_t op_take_u8(struct op_cursor *cursor)
+{
+	uint8_t value;
+
+	op_take(cursor, &value, sizeof(value));
+	return value;
+}
+
+static inline uint16_t op_take_u16(struct op_cursor *cursor)
+{
+	uint16_t value;
+
+	op_take(cursor, &value, sizeof(value));
+	return le16toh(value);
+}
+
+static inline uint32_t op_take_u32(struct op_cursor *cursor)
+{
+	uint32_t value;
+
+	op_take(cursor, &value, sizeof(value));
+	return le32toh(value);
+}
+
+static inline uint64_t op_take_u64(struct op_cursor *cursor)
+{
+	uint64_t value;
+
+	op_take(cursor, &value, sizeof(value));
+	return le64toh(value);
+}
+
+/* Unsigned LEB128. */
+uint64_t op_take_varint(struct op_cursor *cursor);
+/* A string that ends in a zero byte, in place; "" on failure. */
+const char *op_take_string(struct op_cursor *cursor);
+/* A cursor over the next `size` bytes; both are bad if they are not there. */
+struct op_cursor op_take_cursor(struct op_cursor *cursor, uint64_t size);
+
+/* Zero is an empty buffer. Once written to, `bytes` has a zero byte after its end. */
+struct op_buffer {
+	unsigned char *bytes;
+	size_t size, room;
+};
+
+/* Makes the buffer `size` bytes longer, and returns the new part for the caller to fill. */
+void *op_put_space(struct op_buffer *buffer, size_t size);
+void op_put(struct op_buffer *buffer, const void *bytes, size_t size);
+void op_put_u8(struct op_buffer *buffer, uint8_t value);
+void op_put_u16(struct op_buffer *buffer, uint16_t value);
+void op_put_u32(struct op_buffer *buffer, uint32_t value);
+void op_put_u64(struct op_buffer *buffer, uint64_t value);
+void op_put_varint(struct op_buffer *buffer, uint64_t value);
+/* With its zero byte. */
+void op_put_string(struct op_buffer *buffer, const char *text);
+/* Text, without a zero byte. */
+void op_put_format(struct op_buffer *buffer, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+/* The contents as text; "" when empty. */
+const char *op_buffer_text(const struct op_buffer *buffer);
+void op_buffer_free(struct op_buffer *buffer);
+
+#define OP_AUTO_BUFFER __attribute__((cleanup(op_buffer_free)))

@@ -1,0 +1,43 @@
+/* From an event as the user names it to what the kernel is asked for. */
+#pragma once
+
+#include "libop/cpus.h"
+#include "libop/error.h"
+
+#define OP_MAX_EVENTS 32
+#define OP_MAX_EVENT_CODES 4
+
+/* The fields of perf_event_attr that choose an event, on one PMU. */
+struct op_event_code {
+	uint32_t type;
+	uint64_t config, config1, config2;
+	bool all_cpus;
+	struct op_cpus cpus; /* unless all_cpus: those of this core type */
+};
+
+enum op_event_kind {
+	OP_EVENT_CLOCK,	   /* cpu-clock and task-clock: weights are nanoseconds */
+	OP_EVENT_CYCLES,   /* takes a counter, and ticks whenever a CPU is busy */
+	OP_EVENT_COUNTER,  /* any other that takes a counter */
+	OP_EVENT_SOFTWARE, /* other software events, and tracepoints */
+	OP_EVENT_WAIT,	   /* time off the CPU: weights are nanoseconds; it has no code */
+};
+
+struct op_event {
+	char name[128]; /* as reports show it */
+	char description[256];
+	enum op_event_kind kind;
+	uint64_t count; /* events per sample; 0 to sample at --rate */
+	uint64_t mask;
+	bool kernel, user;
+	unsigned code_count; /* one per core type */
+	struct op_event_code codes[OP_MAX_EVENT_CODES];
+};
+
+/* From NAME[:COUNT[:MASK[:KERNEL[:USER]]]]. An unknown name's error offers the nearest ones. */
+bool op_event_resolve(const char *spec, struct op_event *event, struct op_err *err);
+
+static inline bool op_event_takes_counter(const struct op_event *event)
+{
+	return event->kind == OP_EVENT_CYCLES || event->kind == OP_EVENT_COUNTER;
+}

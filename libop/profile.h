@@ -1,0 +1,227 @@
+/* Counted samples in memory. One type serves as the daemon's tick, a piece read from the store,
+ * an import, and a report's selection. It is self-contained: every op_id in it names a row of
+ * one of its own tables, or one of its strings. */
+#pragma once
+
+#include "libop/address.h"
+#include "libop/table.h"
+
+/* XXH3-128 of a file's content, big-endian as xxhsum prints it. All zero when not known. */
+struct op_identity {
+	uint8_t bytes[16];
+};
+
+/* The values of the next three enums are stored: add at the end only. */
+enum op_image_kind {
+	OP_IMAGE_NONE,	    /* only a name, such as the application "[unknown]" */
+	OP_IMAGE_FILE,	    /* offsets in the file */
+	OP_IMAGE_KERNEL,    /* offsets from _text */
+	OP_IMAGE_MODULE,    /* offsets from the module's load address */
+	OP_IMAGE_VDSO,	    /* offsets in its ELF image */
+	OP_IMAGE_BPF,	    /* offsets from the program's start */
+	OP_IMAGE_ANONYMOUS, /* one process's code without a file, as from a JIT: run addresses */
+	OP_IMAGE_KINDS
+};
+
+/* Why an image has no identity. */
+enum op_image_fault {
+	OP_IMAGE_SOUND,
+	OP_IMAGE_GONE,	     /* deleted or replaced before it could be opened */
+	OP_IMAGE_UNREADABLE, /* no permission, not a regular file, or an I/O error */
+	OP_IMAGE_TOO_LARGE,
+	OP_IMAGE_SLOW,	    /* not read by the time its samples had to be stored */
+	OP_IMAGE_ELSEWHERE, /* imported: to be found by its path and build-id */
+	OP_IMAGE_FAULTS
+};
+
+/* How a stack ends at its outer side. Anything but OP_STACK_WHOLE is a cut. */
+enum op_stack_end {
+	OP_STACK_WHOLE,
+	OP_STACK_OUT_OF_BYTES, /* deeper than the bytes that the kernel copied */
+	OP_STACK_TOO_DEEP,     /* more frames than the depth asked for */
+	OP_STACK_NO_TABLE,     /* no unwind data for an address, and no frame pointer */
+	OP_STACK_TABLE_LATE,   /* the image's unwind table was not ready */
+	OP_STACK_NO_MAPPING,   /* a return address outside all code */
+	OP_STACK_BAD_FRAME,    /* a rule that cannot be followed, or a frame that makes no sense */
+	OP_STACK_NO_REGISTERS, /* the kernel gave no user state, as during exec and exit */
+	OP_STACK_DROPPED,      /* given up under overload or a memory cap */
+	OP_STACK_THINNED,      /* given up by the store, to stay within its budget */
+	OP_STACK_UNCHECKED,    /* by frame pointers, to an end not known to be the entry point */
+	OP_STACK_ENDS
+};
+
+/* A stretch of time on one host: a tick, or several merged. Nanoseconds since the epoch. */
+struct op_slice_row {
+	int64_t from, to;
+	op_id host;
+	op_id writer; /* the collector's directory name; set by the store's reader */
+};
+
+struct op_event_row {
+	uint64_t count; /* events per sample as the user set it; 0 when sampled at a rate */
+	uint64_t mask;
+	op_id name, description;
+	op_id unit; /* of its weights: "nanoseconds" or "events" */
+	uint32_t unused;
+};
+
+struct op_image_row {
+	struct op_identity identity;
+	op_id path;	/* for display; "kallsyms" or the --vmlinux path for the kernel */
+	op_id build_id; /* in hex */
+	uint32_t kind;	/* enum op_image_kind */
+	uint32_t fault; /* enum op_image_fault */
+};
+
+/* A set of labels is a chain, sorted by key, so that equal sets have one id. 0 is empty. */
+struct op_label_row {
+	op_id rest, key, value;
+};
+
+/* Stacks form a tree. The outermost row of each has no image, and its offset is an
+ * enum op_stack_end. Every other offset lies inside the calling instruction (a return address
+ * less one), so a frame is named exactly as a sample is. */
+struct op_frame_row {
+	op_id caller, image;
+	struct op_fileoff offset;
+};
+
+struct op_count_key {
+	struct op_fileoff offset;
+	op_id image;
+	op_id app; /* an image: the program of the sampled process */
+	op_id event, slice, labels;
+	op_id stack; /* the frame that called this place; 0 when no stack was asked for */
+	op_id data;  /* a frame without a caller: the data address, such as a global lock's */
+	uint32_t unused;
+};
+
+struct op_count_row {
+	struct op_count_key key;
+	uint64_t samples, weight;
+};
+
+/* Samples that are in no count. `event` is 0 when it is not known. */
+struct op_loss_row {
+	op_id slice, event, reason;
+	uint32_t unused;
+	uint64_t samples;
+};
+
+/* A stretch without sampling. `event` is an event's name and `cpus` a list; 0 means all. */
+struct op_gap_row {
+	int64_t from, to;
+	op_id host, reason, event, cpus;
+};
+
+#define OP_ALL_CPUS UINT32_MAX
+
+/* A quantity that adds up over slices; see the OP_FIGURE_ names. */
+struct op_figure_row {
+	op_id slice, name;
+	uint32_t cpu; /* or OP_ALL_CPUS */
+	uint32_t unused;
+	uint64_t value;
+};
+
+/* Something that was so during a slice; see the OP_FACT_ keys. A key may have several values. */
+struct op_fact_row {
+	op_id slice, key, value;
+};
+
+/* Microseconds. The first five are per CPU, and busy time is user plus system. */
+#define OP_FIGURE_USER "user"
+#define OP_FIGURE_SYSTEM "system"
+#define OP_FIGURE_IDLE "idle"
+#define OP_FIGURE_IOWAIT "iowait"
+#define OP_FIGURE_STEAL "steal"
+#define OP_FIGURE_CPU_PRESSURE "pressure.cpu"
+#define OP_FIGURE_IO_PRESSURE "pressure.io"
+#define OP_FIGURE_MEMORY_PRESSURE "pressure.memory"
+/* Kernel time of followed processes that the user was not allowed to sample. */
+#define OP_FIGURE_UNSAMPLED_SYSTEM "unsampled.system"
+
+#define OP_FACT_CPU_MODEL "cpu.model"
+#define OP_FACT_CPU_MHZ "cpu.mhz"
+#define OP_FACT_BACKEND "backend"
+#define OP_FACT_SCOPE "scope"	    /* "system" or "process" */
+#define OP_FACT_SEPARATE "separate" /* "none", or any of "lib,kernel,thread,cpu" */
+#define OP_FACT_VMLINUX "vmlinux"   /* a path, or "none" for --no-vmlinux */
+#define OP_FACT_WARNING "warning"   /* a sentence for every report that covers the slice */
+
+/* Each table holds the rows named beside it. A row's fields up to its amounts are its key. */
+struct op_profile {
+	struct op_strings strings;
+	struct op_table slices;	 /* op_slice_row */
+	struct op_table events;	 /* op_event_row, in the order that the user gave */
+	struct op_table images;	 /* op_image_row */
+	struct op_table labels;	 /* op_label_row */
+	struct op_table frames;	 /* op_frame_row; a caller's id is below its callees' */
+	struct op_table counts;	 /* op_count_row */
+	struct op_table arcs;	 /* op_count_row with one caller: OProfile's call graphs */
+	struct op_table losses;	 /* op_loss_row */
+	struct op_table gaps;	 /* op_gap_row */
+	struct op_table figures; /* op_figure_row */
+	struct op_table facts;	 /* op_fact_row */
+};
+
+struct op_profile *op_profile_create(void);
+/* NULL is fine. */
+void op_profile_destroy(struct op_profile *profile);
+size_t op_profile_bytes(const struct op_profile *profile);
+
+static inline void op_profile_destroy_at(struct op_profile **profile)
+{
+	op_profile_destroy(*profile);
+}
+
+#define OP_AUTO_PROFILE __attribute__((cleanup(op_profile_destroy_at)))
+
+static inline op_id op_intern(struct op_profile *profile, const char *text)
+{
+	return op_strings_add(&profile->strings, text);
+}
+
+static inline const char *op_text(const struct op_profile *profile, op_id string)
+{
+	return op_strings_text(&profile->strings, string);
+}
+
+/* Defines op_slice_at(profile, id), op_image_at(profile, id) and so on. */
+#define OP_ROW_READER(row, table)                                                              \
+	static inline const struct op_##row##_row *op_##row##_at(const struct op_profile *profile, \
+								 op_id id)                     \
+	{                                                                                      \
+		return op_table_row(&profile->table, id);                                      \
+	}
+OP_ROW_READER(slice, slices)
+OP_ROW_READER(event, events)
+OP_ROW_READER(image, images)
+OP_ROW_READER(label, labels)
+OP_ROW_READER(frame, frames)
+OP_ROW_READER(count, counts)
+OP_ROW_READER(loss, losses)
+OP_ROW_READER(gap, gaps)
+OP_ROW_READER(figure, figures)
+OP_ROW_READER(fact, facts)
+
+/* Slices, events, images and gaps go in by op_table_add. These add the rest. */
+void op_add_count(struct op_profile *profile, const struct op_count_key *key, uint64_t samples,
+		  uint64_t weight);
+void op_add_loss(struct op_profile *profile, op_id slice, op_id event, const char *reason,
+		 uint64_t samples);
+void op_add_figure(struct op_profile *profile, op_id slice, const char *name, uint32_t cpu,
+		   uint64_t value);
+void op_add_fact(struct op_profile *profile, op_id slice, const char *key, const char *value);
+op_id op_add_frame(struct op_profile *profile, op_id caller, op_id image, struct op_fileoff offset);
+/* The outermost row of a stack. */
+op_id op_add_stack_end(struct op_profile *profile, enum op_stack_end end);
+/* The set `labels`, with `key` set to `value`. Numbers are in decimal. */
+op_id op_add_label(struct op_profile *profile, op_id labels, const char *key, const char *value);
+
+/* NULL when there is none. */
+const char *op_label_value(const struct op_profile *profile, op_id labels, const char *key);
+/* The value added last, or NULL. */
+const char *op_fact_value(const struct op_profile *profile, const char *key);
+enum op_stack_end op_stack_end_of(const struct op_profile *profile, op_id stack);
+bool op_identity_known(const struct op_identity *identity);

@@ -1,0 +1,23 @@
+/* Whole sessions in a session directory. The caller holds the directory's lock, and has no
+ * writer open on a session that it moves or deletes. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "libop/notes.h"
+
+/* Who may read the store besides its owner. */
+struct op_readers {
+	uid_t user;  /* who ran sudo, or (uid_t)-1 */
+	gid_t group; /* --group, or (gid_t)-1 */
+};
+
+/* Makes the directory, samples/ and images/ if need be, checks that they can be written, and
+ * lets `readers` read what is there and whatever is made there later. */
+bool op_store_prepare(const char *session_dir, const struct op_readers *readers,
+		      struct op_notes *notes, struct op_err *err);
+bool op_store_reset(const char *session_dir, struct op_err *err);
+bool op_store_purge(const char *session_dir, struct op_err *err);
+/* With nothing to save, this succeeds with a note. */
+bool op_store_save(const char *session_dir, const char *name, struct op_notes *notes,
+		   struct op_err *err);

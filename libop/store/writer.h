@@ -1,0 +1,32 @@
+/* One collector's side of the store. A writer is used from one thread, which may wait for the disk. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "libop/notes.h"
+#include "libop/profile.h"
+
+struct op_writer_setup {
+	const char *session_dir; /* made ready by op_store_prepare */
+	const char *session;	 /* the directory under samples/: "current", or a run's name */
+	const char *host;
+	uint64_t max_disk, max_memory; /* bytes; 0 is no limit */
+	int64_t keep;		       /* nanoseconds; 0 is for ever */
+	bool sole; /* holds the directory's lock, so it may merge, expire and tidy after others */
+};
+
+struct op_writer;
+
+/* Takes over what a killed predecessor left, and records the time since as a gap. */
+bool op_writer_open(const struct op_writer_setup *setup, struct op_writer **writer,
+		    struct op_err *err);
+/* Takes new budgets from `setup`. */
+void op_writer_configure(struct op_writer *writer, const struct op_writer_setup *setup);
+/* Appends one tick to the journal. After a failure the writer stays usable: the tick's samples
+ * are stored as the loss "write" with the first tick that can be written again. */
+bool op_writer_append(struct op_writer *writer, const struct op_profile *tick, struct op_err *err);
+bool op_writer_seal(struct op_writer *writer, struct op_err *err);
+/* Called after each tick: does whatever sealing, merging and expiry is due at `now`. */
+bool op_writer_maintain(struct op_writer *writer, int64_t now, struct op_err *err);
+/* Without sealing. */
+void op_writer_close(struct op_writer *writer);
