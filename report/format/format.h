@@ -1,0 +1,42 @@
+/* One way to write one view. Only a format's own files and registry.c name it. */
+#pragma once
+
+#include <json-c/json.h>
+
+#include "libop/text.h"
+#include "report/report.h"
+
+struct op_format {
+	enum op_view view;
+	const char *name;	 /* for --format. A view's default is "text". */
+	const char *suffixes[4]; /* of -o FILE, such as ".pb.gz" */
+	unsigned needs;		 /* enum op_need */
+	/* Optional: further needs that depend on the request. */
+	unsigned (*more_needs)(const struct op_request *request);
+	bool binary; /* refused on a terminal */
+	bool direct; /* drives the terminal or makes its own files: no pager, and `out` is stdout */
+	/* `out` is stdout, the pager or -o FILE. The caller checks it for write errors, and a file
+	 * takes its name only after success. */
+	bool (*write)(struct op_report *report, FILE *out, struct op_err *err);
+};
+
+/* The error lists the formats that the view has. */
+bool op_format_find(enum op_view view, const char *name, const struct op_format **format,
+		    struct op_err *err);
+/* NULL when no format of the view claims the path's suffix. */
+const struct op_format *op_format_for_file(enum op_view view, const char *path);
+
+/* For formats to share. */
+
+/* 100 * part / whole, or 0. */
+double op_percent(uint64_t part, uint64_t whole);
+/* In opreport's seven characters. */
+struct op_short_text op_percent_text(double percent);
+/* One CSV field, quoted as needed and never taken for a formula. NULL is an empty field. */
+void op_csv_field(FILE *out, const char *text);
+/* Character data or an attribute's value. */
+void op_xml_text(FILE *out, const char *text);
+/* What every JSON report holds: schema, from, to, events, lost, gaps and notes. Call it after
+ * adding your own notes. The caller releases it. */
+json_object *op_json_report(const struct op_report *report);
+void op_json_write(FILE *out, json_object *object);

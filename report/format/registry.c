@@ -1,0 +1,85 @@
+/* Every format of every view. */
+#include <string.h>
+#include <strings.h>
+
+#include "report/format/format.h"
+
+extern const struct op_format op_format_text, op_format_json, op_format_csv, op_format_xml;
+
+/* Stacks, pictures and exports. */
+
+/* Annotation and gprof. */
+
+/* History and the store. */
+
+/* Archives. */
+
+/* Waits. */
+
+static const struct op_format *const formats[] = {
+	&op_format_text,
+	&op_format_json,
+	&op_format_csv,
+	&op_format_xml,
+	/* Stacks, pictures and exports. */
+
+	/* Annotation and gprof. */
+
+	/* History and the store. */
+
+	/* Archives. */
+
+	/* Waits. */
+};
+
+static const char *const view_names[OP_VIEWS] = {
+	[OP_VIEW_PROFILE] = "oprep",	 [OP_VIEW_TREE] = "--tree",
+	[OP_VIEW_LOCKS] = "--locks",	 [OP_VIEW_ANNOTATE] = "--annotate",
+	[OP_VIEW_ARCHIVE] = "--archive", [OP_VIEW_TIMELINE] = "--timeline",
+	[OP_VIEW_TOP] = "--top",	 [OP_VIEW_SESSIONS] = "--sessions",
+	[OP_VIEW_VERIFY] = "--verify",
+};
+
+bool op_format_find(enum op_view view, const char *name, const struct op_format **format,
+		    struct op_err *err)
+{
+	char known[256] = "";
+	size_t used = 0;
+
+	for (size_t i = 0; i < OP_LENGTH(formats); i++) {
+		if (formats[i]->view != view)
+			continue;
+		if (strcasecmp(formats[i]->name, name) == 0) {
+			*format = formats[i];
+			return true;
+		}
+		if (used < sizeof(known))
+			used += (size_t)snprintf(known + used, sizeof(known) - used, "%s%s",
+						 used ? ", " : "", formats[i]->name);
+	}
+	if (!used)
+		return op_fail(err, 0, "see oprep --version for what it was built with",
+			       "this build has no %s", view_names[view]);
+	op_err_set(err, 0, NULL, "%s has no format '%s'", view_names[view], name);
+	op_err_remedy(err, "choose one of %s", known);
+	return false;
+}
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+	size_t length = strlen(path);
+
+	return length >= strlen(suffix) && strcasecmp(path + length - strlen(suffix), suffix) == 0;
+}
+
+const struct op_format *op_format_for_file(enum op_view view, const char *path)
+{
+	for (size_t i = 0; i < OP_LENGTH(formats); i++) {
+		const struct op_format *format = formats[i];
+
+		for (size_t s = 0; s < OP_LENGTH(format->suffixes) && format->suffixes[s]; s++)
+			if (format->view == view && has_suffix(path, format->suffixes[s]))
+				return format;
+	}
+	return NULL;
+}

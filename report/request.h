@@ -1,0 +1,138 @@
+/* What the user asked for: the options and the profile specification. Zero means not given. */
+#pragma once
+
+#include <stdint.h>
+
+#include "libop/memory.h"
+
+/* Owned strings. Zero is empty. */
+struct op_words {
+	char **at;
+	size_t count, room;
+};
+
+void op_words_add(struct op_words *words, const char *word);
+/* Adds each item of "a,b,c". "\," is a comma within an item. */
+void op_words_split(struct op_words *words, const char *list);
+bool op_words_have(const struct op_words *words, const char *word);
+void op_words_free(struct op_words *words);
+
+/* KEY:VALUE,... for a key that --by takes. */
+struct op_label_filter {
+	char *key;
+	struct op_words values;
+};
+
+/* A profile specification. A field's values are alternatives, and all fields must match. */
+struct op_spec {
+	char *archive;
+	struct op_words sessions, sessions_excluded;
+	struct op_words apps;		 /* image: */
+	struct op_words images;		 /* lib-image: */
+	struct op_words images_excluded; /* image-exclude: */
+	struct op_words names;		 /* bare words */
+	struct op_words events, counts, masks;
+	OP_ARRAY(struct op_label_filter) labels;
+	int64_t since, until; /* nanoseconds since the epoch; 0 is no bound */
+};
+
+enum op_view {
+	OP_VIEW_PROFILE, /* the default */
+	OP_VIEW_TREE,
+	OP_VIEW_LOCKS,
+	OP_VIEW_ANNOTATE,
+	OP_VIEW_ARCHIVE,
+	OP_VIEW_TIMELINE,
+	OP_VIEW_TOP,
+	OP_VIEW_SESSIONS,
+	OP_VIEW_VERIFY,
+	OP_VIEWS
+};
+
+/* The name that the program was run under. */
+enum op_persona { OP_AS_OPREP, OP_AS_OPREPORT, OP_AS_OPANNOTATE, OP_AS_OPARCHIVE, OP_AS_OPGPROF };
+
+enum op_demangling { OP_DEMANGLING_NORMAL, OP_DEMANGLING_NONE, OP_DEMANGLING_SMART };
+
+enum op_sort_key {
+	OP_SORT_SAMPLE,
+	OP_SORT_IMAGE,
+	OP_SORT_APP,
+	OP_SORT_SYMBOL,
+	OP_SORT_DEBUG,
+	OP_SORT_VMA,
+	OP_SORT_KEYS
+};
+
+enum op_merge {
+	OP_MERGE_CPU = 1 << 0,
+	OP_MERGE_TID = 1 << 1,
+	OP_MERGE_TGID = 1 << 2,
+	OP_MERGE_MASK = 1 << 3,
+	OP_MERGE_LIB = 1 << 4,
+	OP_MERGE_ALL = (1 << 5) - 1,
+};
+
+/* --annotate, and opannotate's options. */
+struct op_annotate_options {
+	bool source, assembly;
+	char *output_dir;
+	struct op_words include_files, exclude_files, search_dirs, base_dirs, objdump_params;
+};
+
+/* --archive, and oparchive's options. */
+struct op_archive_options {
+	char *file, *directory;
+	bool list_files;
+};
+
+struct op_request {
+	enum op_persona persona;
+	const char *program;	   /* its name, for messages */
+	struct op_words arguments; /* the command line after that name */
+
+	/* What to read. */
+	char *session_dir;	/* absolute, with the defaults applied */
+	struct op_words inputs; /* --input; when empty, session_dir is read */
+	struct op_spec spec;	/* with --since and --until; of { A } { B }, B */
+	bool differential;	/* by braces or by --baseline */
+	char *baseline;
+	struct op_spec baseline_spec;
+
+	/* How to name it. */
+	struct op_words image_path;
+	char *root, *vmlinux;
+	enum op_demangling demangling;
+	bool charge_inlined; /* --inline */
+
+	/* How to select and group it. */
+	struct op_words by, include_symbols, exclude_symbols, focus;
+	unsigned merge; /* enum op_merge */
+	bool exclude_dependent, inclusive;
+	double threshold;		     /* percent */
+	enum op_sort_key sort[OP_SORT_KEYS]; /* every key, the user's first */
+	bool reverse_sort;
+	bool gate; /* --fail-over */
+	double gate_percent;
+
+	/* What to write. */
+	enum op_view view;
+	char *format; /* with the suffix of `output` and the default applied */
+	char *output;
+	bool symbols, details, callgraph, show_address, debug_info, accumulated, global_percent;
+	bool long_filenames, no_header, no_source, no_pager, verbose;
+	bool colour;	   /* decided from --color, NO_COLOR and the terminal */
+	unsigned columns;  /* the terminal's width; 0 when the output is not one */
+	bool tree_callers; /* --tree=callers */
+	int64_t step;	   /* --step, for --timeline and --by=time; nanoseconds */
+	int64_t window;	   /* --window, for --top; nanoseconds */
+	struct op_annotate_options annotate;
+	struct op_archive_options archive;
+};
+
+/* The defaults, as for "oprep" with no arguments, but without a session directory. */
+void op_request_init(struct op_request *request);
+void op_request_free(struct op_request *request);
+void op_spec_free(struct op_spec *spec);
+
+#define OP_AUTO_REQUEST OP_CLEANUP(op_request_free)
