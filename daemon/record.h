@@ -15,8 +15,8 @@ enum op_machine { OP_MACHINE_NONE, OP_MACHINE_X86_64, OP_MACHINE_I386, OP_MACHIN
 
 /* A task's user-mode state, as the kernel copied it. */
 struct op_user_state {
-	enum op_machine machine; /* OP_MACHINE_NONE when there is none */
-	uint64_t register_mask;	 /* bits by perf's register numbers */
+	enum op_machine machine;    /* OP_MACHINE_NONE when there is none */
+	uint64_t register_mask;	    /* bits by perf's register numbers */
 	struct op_cursor registers; /* one u64 for each bit set */
 	struct op_cursor stack;	    /* from the stack pointer upward */
 };
@@ -38,7 +38,8 @@ struct op_mapping {
 	struct op_runaddr start;
 	uint64_t size;
 	struct op_fileoff offset;
-	const char *path; /* as the kernel gives it: "/bin/sh", "/x (deleted)", "[vdso]", "//anon" */
+	const char
+		*path; /* as the kernel gives it: "/bin/sh", "/x (deleted)", "[vdso]", "//anon" */
 	uint32_t major, minor;
 	uint64_t inode, generation; /* 0 when not known */
 	uint8_t build_id[OP_MAX_BUILD_ID];
@@ -56,15 +57,15 @@ struct op_kernel_code {
 
 enum op_record_kind {
 	OP_RECORD_SAMPLE,
-	OP_RECORD_MAP,	       /* with pid OP_NO_TASK: a recording's kernel or one of its modules */
-	OP_RECORD_FORK,	       /* a thread, if pid equals parent.pid */
-	OP_RECORD_EXEC,	       /* with the new `name` */
-	OP_RECORD_RENAME,      /* a thread's new `name` */
-	OP_RECORD_EXIT,	       /* of one thread */
-	OP_RECORD_LOSS,	       /* `lost` samples that the kernel had no room for */
-	OP_RECORD_LOST_TRACK,  /* records about tasks were dropped: what we know may be stale */
+	OP_RECORD_MAP,	      /* with pid OP_NO_TASK: a recording's kernel or one of its modules */
+	OP_RECORD_FORK,	      /* a thread, if pid equals parent.pid */
+	OP_RECORD_EXEC,	      /* with the new `name` */
+	OP_RECORD_RENAME,     /* a thread's new `name` */
+	OP_RECORD_EXIT,	      /* of one thread */
+	OP_RECORD_LOSS,	      /* `lost` samples that the kernel had no room for */
+	OP_RECORD_LOST_TRACK, /* records about tasks were dropped: what we know may be stale */
 	OP_RECORD_KERNEL_CODE,
-	OP_RECORD_SWITCH,      /* the thread left or took a CPU */
+	OP_RECORD_SWITCH, /* the thread left or took a CPU */
 };
 
 struct op_record {

@@ -24,7 +24,7 @@ static inline void op_cpus_add(struct op_cpus *cpus, unsigned cpu)
 /* The first member at or after `from`, or OP_MAX_CPUS. */
 unsigned op_cpus_next(const struct op_cpus *cpus, unsigned from);
 
-#define OP_EACH_CPU(cpu, cpus)                                              \
+#define OP_EACH_CPU(cpu, cpus)                                          \
 	for (unsigned cpu = op_cpus_next(cpus, 0); (cpu) < OP_MAX_CPUS; \
 	     (cpu) = op_cpus_next(cpus, (cpu) + 1))
 

@@ -35,7 +35,7 @@ char *op_format(const char *format, ...) OP_PRINTF(1, 2) OP_NEVER_NULL;
 	}
 
 /* Appends one zero-filled element and yields its address, which lasts until the next push. */
-#define OP_PUSH(array)                                                                       \
+#define OP_PUSH(array)                                                                             \
 	((array)->at = op_grow((array)->at, (array)->count, &(array)->room, sizeof(*(array)->at)), \
 	 &(array)->at[(array)->count++])
 

@@ -188,11 +188,11 @@ static inline const char *op_text(const struct op_profile *profile, op_id string
 }
 
 /* Defines op_slice_at(profile, id), op_image_at(profile, id) and so on. */
-#define OP_ROW_READER(row, table)                                                              \
+#define OP_ROW_READER(row, table)                                                                  \
 	static inline const struct op_##row##_row *op_##row##_at(const struct op_profile *profile, \
-								 op_id id)                     \
-	{                                                                                      \
-		return op_table_row(&profile->table, id);                                      \
+								 op_id id)                         \
+	{                                                                                          \
+		return op_table_row(&profile->table, id);                                          \
 	}
 OP_ROW_READER(slice, slices)
 OP_ROW_READER(event, events)

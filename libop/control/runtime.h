@@ -29,11 +29,15 @@ struct op_lock {
 	char *path;
 };
 
-#define OP_LOCK_NONE { .fd = -1 }
+#define OP_LOCK_NONE     \
+	{                \
+		.fd = -1 \
+	}
 #define OP_AUTO_LOCK __attribute__((cleanup(op_lock_release)))
 
 /* The suffix of the lock that a daemon holds for as long as it lives. */
 #define OP_DAEMON_LOCK "lock"
+#define OP_DAEMON_SOCKET "socket"
 
 /* Waits up to `patience` nanoseconds. When another process holds it, err->errnum is EBUSY. */
 bool op_lock_take(struct op_lock *lock, const char *session_dir, const char *suffix,
@@ -49,3 +53,5 @@ struct op_daemon {
 
 /* False when no daemon holds this session directory: root's, this user's or its owner's. */
 bool op_daemon_find(const char *session_dir, struct op_daemon *daemon);
+/* Whether a daemon that was found still holds its lock. */
+bool op_daemon_lives(const struct op_daemon *daemon);

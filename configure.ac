@@ -1,0 +1,120 @@
+AC_PREREQ([2.69])
+AC_INIT([opkit], [0.1.0])
+AC_CONFIG_SRCDIR([libop/profile.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+AC_PROG_SED
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
+
+AC_ARG_ENABLE([oprofile-names],
+	[AS_HELP_STRING([--enable-oprofile-names], [also install opcontrol, opreport and their siblings])])
+AM_CONDITIONAL([OPROFILE_NAMES], [test "$enable_oprofile_names" = yes])
+
+AC_ARG_WITH([kernel],
+	[AS_HELP_STRING([--with-kernel=DIR], [build opkit.ko against the kernel headers in DIR])],
+	[], [with_kernel=no])
+AS_IF([test "$with_kernel" = yes], [with_kernel=/lib/modules/$(uname -r)/build])
+AS_IF([test "$with_kernel" != no], [
+	test -f "$with_kernel/Makefile" ||
+		AC_MSG_ERROR([$with_kernel holds no kernel headers; install them, or leave out --with-kernel])
+	KERNEL_DIR=$(cd "$with_kernel" && pwd)])
+AC_SUBST([KERNEL_DIR])
+AM_CONDITIONAL([HAVE_KERNEL], [test "$with_kernel" != no])
+
+dnl Libraries that opkit cannot do without.
+PKG_CHECK_MODULES([BASE], [popt libzstd libxxhash >= 0.8 json-c], [],
+	[AC_MSG_ERROR([$BASE_PKG_ERRORS; ./bootstrap installs or lists what is needed])])
+
+AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [found_demangle=yes; break], [],
+	[#define HAVE_DECL_BASENAME 1])
+test "$found_demangle" = yes ||
+	AC_MSG_ERROR([libiberty is missing; install libiberty-dev or binutils-devel])
+
+dnl A static libbfd does not say what it needs, and that differs between releases.
+AC_MSG_CHECKING([how to link libbfd])
+saved_LIBS=$LIBS
+for extra in "" "-lz -ldl" "-lsframe -lzstd -lz -ldl" none; do
+	BFD_LIBS="-lbfd -liberty $extra"
+	LIBS="$BFD_LIBS $saved_LIBS"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM([#include <bfd.h>], [return !bfd_openr("", 0);])], [break])
+done
+test "$extra" != none || AC_MSG_ERROR([libbfd is missing; install binutils-dev or binutils-devel])
+AC_MSG_RESULT([$BFD_LIBS])
+LIBS=$saved_LIBS
+AC_SUBST([BFD_LIBS])
+
+dnl OP_PROBE(MACRO, DESCRIPTION, HEADER, STATEMENT): defines MACRO as whether STATEMENT compiles.
+AC_DEFUN([OP_PROBE], [
+	AC_MSG_CHECKING([whether $2])
+	AC_COMPILE_IFELSE([AC_LANG_PROGRAM([#include <$3>], [$4])], [answer=1], [answer=0])
+	AS_IF([test $answer = 1], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+	AC_DEFINE_UNQUOTED([$1], [$answer], [Whether $2.])])
+
+OP_PROBE([HAVE_BFD_SECTION_ONLY_ACCESSORS], [libbfd's section accessors take no bfd (2.34)],
+	[bfd.h], [return (int)bfd_section_size((asection *)0);])
+OP_PROBE([HAVE_STYLED_DISASSEMBLER], [the disassembler takes a styled printer (2.39)],
+	[dis-asm.h], [init_disassemble_info(0, 0, 0, 0);])
+
+dnl OP_OPTIONAL(NAME, OPTION, FEATURE, CHECK): CHECK sets found=yes and NAME_LIBS.
+AC_DEFUN([OP_OPTIONAL], [
+	AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [leave out $3])])
+	found=no
+	AS_IF([test "$m4_translit([with_$2], [-], [_])" != no], [$4])
+	AS_IF([test $found = yes], [
+		answer=1 features_on="$features_on $2"
+		OPTIONAL_CFLAGS="$OPTIONAL_CFLAGS $$1_CFLAGS"
+	], [
+		test "$m4_translit([with_$2], [-], [_])" != yes ||
+			AC_MSG_ERROR([$2 was asked for, but is missing; install its development package])
+		answer=0 $1_LIBS= features_off="$features_off $2"
+		summary="$summary
+  without $2: no $3"
+	])
+	AC_DEFINE_UNQUOTED([HAVE_$1], [$answer], [Whether $2 is there.])
+	AC_SUBST([$1_LIBS])
+	AM_CONDITIONAL([HAVE_$1], [test $found = yes])])
+AC_DEFUN([OP_OPTIONAL_PKG],
+	[OP_OPTIONAL([$1], [$2], [$3], [PKG_CHECK_MODULES([$1], [$4], [found=m4_default([$5], [yes])], [:])])])
+
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -n "$PROTOC_C"], [have_protoc=yes], [have_protoc=no])
+
+OP_OPTIONAL([PFM], [libpfm], [event names of CPU models],
+	[AC_CHECK_LIB([pfm], [pfm_initialize], [found=yes PFM_LIBS=-lpfm])])
+OP_OPTIONAL([OPCODES], [libopcodes], [disassembly],
+	[AC_CHECK_LIB([opcodes], [disassembler], [found=yes OPCODES_LIBS=-lopcodes], [], [$BFD_LIBS])])
+OP_OPTIONAL_PKG([DW], [libdw], [unwind tables and inlined frames], [libdw libelf])
+OP_OPTIONAL_PKG([DEBUGINFOD], [libdebuginfod], [debug files from servers], [libdebuginfod])
+OP_OPTIONAL_PKG([LZMA], [liblzma], [.gnu_debugdata], [liblzma])
+OP_OPTIONAL_PKG([NCURSES], [ncurses], [oprep --top], [ncursesw])
+OP_OPTIONAL_PKG([KMOD], [libkmod], [module loading], [libkmod])
+OP_OPTIONAL_PKG([SECCOMP], [libseccomp], [system call filter for parsers], [libseccomp])
+OP_OPTIONAL_PKG([PROTOBUF], [protobuf-c], [pprof output], [libprotobuf-c zlib], [$have_protoc])
+OP_OPTIONAL_PKG([ARCHIVE], [libarchive], [archives], [libarchive])
+AC_SUBST([OPTIONAL_CFLAGS])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [summary="$summary
+  without cmocka: no make check"])
+
+AC_DEFINE_UNQUOTED([OP_VERSION_TEXT],
+	["$PACKAGE_STRING\\nwith:${features_on:- nothing optional}\\nwithout:${features_off:- nothing}\\n"],
+	[What --version prints.])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+AC_MSG_NOTICE([opkit is configured
+  kernel module: $with_kernel
+  with:${features_on:- nothing optional}$summary])

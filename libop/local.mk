@@ -1,0 +1,19 @@
+libop_libop_a_SOURCES += \
+	libop/address.h libop/clock.h \
+	libop/bytes.c libop/bytes.h \
+	libop/cpus.c libop/cpus.h \
+	libop/error.c libop/error.h \
+	libop/file.c libop/file.h \
+	libop/memory.c libop/memory.h \
+	libop/notes.c libop/notes.h \
+	libop/profile.c libop/profile.h \
+	libop/profile_copy.c libop/profile_copy.h \
+	libop/table.c libop/table.h \
+	libop/text.c libop/text.h \
+	libop/control/protocol.c libop/control/protocol.h \
+	libop/control/runtime.c libop/control/runtime.h
+
+include libop/events/local.mk
+include libop/kept/local.mk
+include libop/settings/local.mk
+include libop/store/local.mk

@@ -1,0 +1,38 @@
+/* Collecting and printing notes. */
+#include "libop/notes.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "libop/text.h"
+
+void op_note(struct op_notes *notes, const char *format, ...)
+{
+	char text[4096];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	for (size_t i = 0; i < notes->count; i++)
+		if (!strcmp(notes->at[i], text))
+			return;
+	*OP_PUSH(notes) = op_strdup(text);
+}
+
+void op_notes_print(FILE *out, const char *program, const struct op_notes *notes)
+{
+	for (size_t i = 0; i < notes->count; i++) {
+		fprintf(out, "%s: ", program);
+		op_print_text(out, notes->at[i]);
+		fputc('\n', out);
+	}
+}
+
+void op_notes_free(struct op_notes *notes)
+{
+	for (size_t i = 0; i < notes->count; i++)
+		free(notes->at[i]);
+	free(notes->at);
+	*notes = (struct op_notes){ 0 };
+}
