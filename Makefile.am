@@ -17,6 +17,8 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST =
 FUZZERS =
+OP_INSTALL_HOOKS =
+OP_UNINSTALL_HOOKS =
 
 # Each program's code but its main is a library, so that the unit tests can link it.
 noinst_LIBRARIES = libop/libop.a daemon/libopd.a control/libopctl.a report/liboprep.a
@@ -38,3 +40,6 @@ include report/local.mk
 include module/local.mk
 include doc/local.mk
 include tests/local.mk
+
+install-exec-hook: $(OP_INSTALL_HOOKS)
+uninstall-hook: $(OP_UNINSTALL_HOOKS)
