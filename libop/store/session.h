@@ -16,6 +16,8 @@ struct op_readers {
  * lets `readers` read what is there and whatever is made there later. */
 bool op_store_prepare(const char *session_dir, const struct op_readers *readers,
 		      struct op_notes *notes, struct op_err *err);
+/* Refuses what cannot name a saved session: a path, a hidden name, "current" or "history". */
+bool op_check_session_name(const char *name, struct op_err *err);
 bool op_store_reset(const char *session_dir, struct op_err *err);
 bool op_store_purge(const char *session_dir, struct op_err *err);
 /* With nothing to save, this succeeds with a note. */

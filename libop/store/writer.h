@@ -5,6 +5,7 @@
 
 #include "libop/notes.h"
 #include "libop/profile.h"
+#include "libop/store/session.h"
 
 struct op_writer_setup {
 	const char *session_dir; /* made ready by op_store_prepare */
@@ -13,6 +14,9 @@ struct op_writer_setup {
 	uint64_t max_disk, max_memory; /* bytes; 0 is no limit */
 	int64_t keep;		       /* nanoseconds; 0 is for ever */
 	bool sole; /* holds the directory's lock, so it may merge, expire and tidy after others */
+	bool packed; /* files are dear here: every span is one tar */
+	/* For making the directory again if someone deletes it. NULL is the owner alone. */
+	const struct op_readers *readers;
 };
 
 struct op_writer;
@@ -28,5 +32,7 @@ bool op_writer_append(struct op_writer *writer, const struct op_profile *tick, s
 bool op_writer_seal(struct op_writer *writer, struct op_err *err);
 /* Called after each tick: does whatever sealing, merging and expiry is due at `now`. */
 bool op_writer_maintain(struct op_writer *writer, int64_t now, struct op_err *err);
-/* Without sealing. */
+/* Adds what --status should warn of: a disk that fails, a directory that was deleted. */
+void op_writer_warnings(const struct op_writer *writer, struct op_notes *notes);
+/* Without sealing. The next writer takes a journal that still holds ticks for a crash. */
 void op_writer_close(struct op_writer *writer);

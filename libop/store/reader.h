@@ -1,0 +1,41 @@
+/* Reading the store. It needs no lock: each sample is seen exactly once, whatever the writers do. */
+#pragma once
+
+#include "libop/notes.h"
+#include "libop/profile.h"
+
+#define OP_CURRENT_SESSION "current"
+#define OP_HISTORY_SESSION "history"
+
+/* The reason of the loss that stands for the samples of a damaged file. */
+#define OP_LOSS_DAMAGED "damaged"
+
+struct op_query {
+	const char *session_dir;
+	/* A name under samples/, or a session's own path if it starts with . or /. NULL: current. */
+	const char *session;
+	bool with_history;    /* also what --reset set aside; for --since and --until */
+	int64_t since, until; /* nanoseconds since the epoch; 0 is no bound */
+	/* The caller adds all slices up, so a long stretch may come from summaries: much faster,
+	 * with exact totals per application and image, and a warning among the facts. */
+	bool totals_only;
+	bool without_counts; /* all tables but counts, arcs and frames: cheap */
+};
+
+/* A piece is some ticks of one writer, in a few megabytes, and lasts until the call returns. It
+ * holds only the slices and gaps that overlap the query. One slice may be spread over several
+ * pieces, which add up. False ends the reading, with `err`. */
+typedef bool op_piece_visitor(void *context, const struct op_profile *piece, struct op_err *err);
+
+/* Visits each writer's pieces, oldest first. A damaged file is named in `notes`, and its samples
+ * become the loss OP_LOSS_DAMAGED. On failure, err->errnum tells these apart:
+ *   ENOENT   no such directory or session
+ *   EACCES   no permission
+ *   ENOTSUP  a file of a newer format version
+ *   ENODATA  no samples. All pieces were visited, so a caller that wants only gaps or figures,
+ *            or that reads several sessions, may go on. */
+bool op_store_read(const struct op_query *query, op_piece_visitor *visit, void *context,
+		   struct op_notes *notes, struct op_err *err);
+/* The same, adding every piece to `into`. */
+bool op_store_load(const struct op_query *query, struct op_profile *into, struct op_notes *notes,
+		   struct op_err *err);
