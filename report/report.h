@@ -24,8 +24,6 @@ enum op_need {
 	OP_NEED_COLUMNS = 1 << 13,   /* the labels that opreport makes columns of: cpu, tid, tgid */
 };
 
-struct op_names; /* report/symbols/ */
-
 struct op_report {
 	const struct op_request *request;
 	unsigned needs; /* enum op_need, with all that is implied */

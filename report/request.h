@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "libop/memory.h"
+#include "report/symbols/names.h"
 
 /* Owned strings. Zero is empty. */
 struct op_words {
@@ -52,8 +53,6 @@ enum op_view {
 /* The name that the program was run under. */
 enum op_persona { OP_AS_OPREP, OP_AS_OPREPORT, OP_AS_OPANNOTATE, OP_AS_OPARCHIVE, OP_AS_OPGPROF };
 
-enum op_demangling { OP_DEMANGLING_NORMAL, OP_DEMANGLING_NONE, OP_DEMANGLING_SMART };
-
 enum op_sort_key {
 	OP_SORT_SAMPLE,
 	OP_SORT_IMAGE,
@@ -101,13 +100,14 @@ struct op_request {
 
 	/* How to name it. */
 	struct op_words image_path;
-	char *root, *vmlinux;
+	char *root;
 	enum op_demangling demangling;
 	bool charge_inlined; /* --inline */
 
 	/* How to select and group it. */
 	struct op_words by, include_symbols, exclude_symbols, focus;
 	unsigned merge; /* enum op_merge */
+	bool keep_apps; /* --merge=none: whatever --separate said */
 	bool exclude_dependent, inclusive;
 	double threshold;		     /* percent */
 	enum op_sort_key sort[OP_SORT_KEYS]; /* every key, the user's first */
