@@ -37,6 +37,19 @@ struct op_event {
 /* From NAME[:COUNT[:MASK[:KERNEL[:USER]]]]. An unknown name's error offers the nearest ones. */
 bool op_event_resolve(const char *spec, struct op_event *event, struct op_err *err);
 
+/* One name that this machine's kernel or CPU knows. Its strings last only for the visit. */
+struct op_event_entry {
+	const char *name; /* with its unit mask, if it has one: EVENT:MASK */
+	const char *description;
+	const char *family; /* software, hardware, cache, oprofile, papi, pmu, model, tracepoint */
+	uint64_t mask;
+};
+
+typedef void op_event_visitor(const struct op_event_entry *entry, void *context);
+
+/* Generic hardware names are visited even where no PMU can count them. */
+void op_events_each(op_event_visitor *visit, void *context);
+
 static inline bool op_event_takes_counter(const struct op_event *event)
 {
 	return event->kind == OP_EVENT_CYCLES || event->kind == OP_EVENT_COUNTER;

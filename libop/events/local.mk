@@ -1,0 +1,9 @@
+libop_libop_a_SOURCES += \
+	libop/events/event.c libop/events/event.h \
+	libop/events/generic.c \
+	libop/events/model.c \
+	libop/events/nearest.c \
+	libop/events/pmu.c libop/events/pmu.h \
+	libop/events/raw.c \
+	libop/events/source.h \
+	libop/events/tracepoint.c

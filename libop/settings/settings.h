@@ -2,9 +2,10 @@
 #pragma once
 
 #include <popt.h>
+#include <sys/types.h>
 
 #include "libop/events/event.h"
-#include "libop/memory.h"
+#include "libop/notes.h"
 
 enum op_separate {
 	OP_SEPARATE_LIB = 1,
@@ -16,6 +17,12 @@ enum op_separate {
 enum op_unwind_method { OP_UNWIND_AUTO, OP_UNWIND_FP, OP_UNWIND_DWARF };
 
 typedef OP_ARRAY(char *) op_words;
+
+/* Appends a copy. */
+void op_words_add(op_words *words, const char *word);
+void op_words_free(op_words *words);
+
+#define OP_AUTO_WORDS OP_CLEANUP(op_words_free)
 
 /* Owns its strings. */
 struct op_settings {
@@ -29,9 +36,12 @@ struct op_settings {
 	bool waits, idle;
 	char *vmlinux; /* NULL for kallsyms */
 	bool no_vmlinux;
-	op_words images;      /* absolute paths; none means all */
-	uint64_t buffer_size; /* bytes per CPU; 0 is automatic */
-	int64_t tick, keep;   /* nanoseconds */
+	op_words images;	   /* absolute paths; none means all */
+	uint64_t buffer_size;	   /* bytes per CPU; 0 is automatic */
+	uint64_t buffer_watershed; /* bytes left free when the daemon is woken; 0 is automatic */
+	uint64_t cpu_buffer_size; /* samples per CPU, where buffer_size does not say; 0 is automatic
+				   */
+	int64_t tick, keep;	  /* nanoseconds */
 	uint64_t max_disk, max_memory;
 	char *group;	 /* or NULL */
 	op_words labels; /* KEY=VALUE */
@@ -49,10 +59,19 @@ bool op_settings_load(struct op_settings *settings, const char *session_dir, str
 /* Settings as typed on a command line, in order: each KEY=VALUE, or KEY alone. */
 typedef op_words op_setting_changes;
 
-/* A popt table to include, with every setting. Parsing appends to `changes`. */
+/* A popt table to include, with every setting. Parsing appends to `changes`, which the caller
+ * frees with op_words_free. There is one table, so only the latest call's `changes` counts. */
 struct poptOption *op_settings_options(op_setting_changes *changes);
 bool op_settings_apply(struct op_settings *settings, const op_setting_changes *changes,
 		       struct op_err *err);
+
+/* Whether this machine has what the settings name: the events, the files and the group. */
+bool op_settings_check(const struct op_settings *settings, struct op_notes *notes,
+		       struct op_err *err);
+/* The number of --group, or (gid_t)-1 for none. */
+bool op_settings_group(const struct op_settings *settings, gid_t *group, struct op_err *err);
+/* Appends the values of one key, as the file spells them. */
+void op_settings_values(const struct op_settings *settings, const char *key, op_words *values);
 
 /* "none", or any of "lib,kernel,thread,cpu". The caller frees it. */
 char *op_separate_text(unsigned separate);

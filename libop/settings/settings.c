@@ -1,0 +1,170 @@
+/* Finds settings by name, and applies them. */
+#include "libop/settings/settings.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "libop/settings/table.h"
+#include "libop/text.h"
+
+void op_words_add(op_words *words, const char *word)
+{
+	char *copy = op_strdup(word);
+
+	*OP_PUSH(words) = copy;
+}
+
+void op_words_free(op_words *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		free(words->at[i]);
+	free(words->at);
+	*words = (op_words){ 0 };
+}
+
+void op_settings_init(struct op_settings *settings)
+{
+	struct op_err unused;
+
+	*settings = (struct op_settings){ 0 };
+	for (const struct op_setting *setting = op_setting_table; setting->key; setting++)
+		if (setting->initial)
+			setting->type->parse(setting, setting->initial, true, settings, &unused);
+}
+
+void op_settings_free(struct op_settings *settings)
+{
+	free(settings->backend);
+	free(settings->vmlinux);
+	free(settings->group);
+	op_words_free(&settings->events);
+	op_words_free(&settings->images);
+	op_words_free(&settings->labels);
+	*settings = (struct op_settings){ 0 };
+}
+
+/* max-disk, MAX_DISK, "Max disk" and --max-disk are one key. */
+static bool is_key(const char *typed, const char *key)
+{
+	for (; key; typed++, key++) {
+		typed += strspn(typed, "-_ \t");
+		key += strspn(key, "-");
+		if (tolower((unsigned char)*typed) != *key)
+			return false;
+		if (!*key)
+			return true;
+	}
+	return false;
+}
+
+const struct op_setting *op_setting_named(const char *key)
+{
+	for (const struct op_setting *setting = op_setting_table; setting->key; setting++)
+		if (is_key(key, setting->key) || is_key(key, setting->negation))
+			return setting;
+	return NULL;
+}
+
+static bool refuse_key(const char *key, struct op_err *err)
+{
+	op_err_set(err, 0, "write KEY = VALUE, with a setting from opctl --help",
+		   "unknown setting '%.80s'", key);
+	for (const struct op_setting *setting = op_setting_table; setting->key; setting++)
+		if (strlen(key) < 40 && op_edit_distance(key, setting->key) <= 2)
+			op_err_remedy(err, "did you mean %s?", setting->key);
+	return false;
+}
+
+bool op_is_one_of(const char *word, const char *choices)
+{
+	for (size_t length; *choices; choices += length + (choices[length] == '|')) {
+		length = strcspn(choices, "|");
+		if (strlen(word) == length && !strncasecmp(word, choices, length))
+			return true;
+	}
+	return false;
+}
+
+bool op_setting_refuse(const struct op_setting *setting, const char *text, const char *remedy,
+		       struct op_err *err)
+{
+	return op_fail(err, 0, remedy, "'%.200s' is not a value for %s", text, setting->key);
+}
+
+bool op_assignment_read(const char *key, const char *value, struct op_assignment *assignment,
+			struct op_err *err)
+{
+	const struct op_setting *setting = op_setting_named(key);
+
+	if (!setting)
+		return refuse_key(key, err);
+	if (is_key(key, setting->negation)) {
+		if (value && !op_is_one_of(value, OP_WORDS_FOR_ON))
+			return op_fail(err, 0, "write it alone, or leave it out",
+				       "%s takes no value", setting->negation);
+		value = "none";
+	}
+	if (!value && !setting->bare) {
+		op_err_set(err, 0, "", "%s needs a value", setting->key);
+		op_err_remedy(err, "write %s=%s", setting->key, setting->placeholder);
+		return false;
+	}
+	*assignment = (struct op_assignment){ setting, value ? value : setting->bare };
+	return true;
+}
+
+bool op_assignment_apply(const struct op_assignment *assignment, uint64_t *seen,
+			 struct op_settings *settings, struct op_err *err)
+{
+	const struct op_setting *setting = assignment->setting;
+	OP_AUTO_FREE char *copy = op_strdup(assignment->value);
+	const char *value = op_trim(copy);
+	bool fresh = !(*seen & op_setting_bit(setting));
+
+	for (const char *at = value; *at; at++)
+		if (iscntrl((unsigned char)*at) && *at != '\t')
+			return op_setting_refuse(setting, value, "leave out the control characters",
+						 err);
+	if (setting->initial && !strcasecmp(value, "default"))
+		value = setting->initial;
+	*seen |= op_setting_bit(setting);
+	return setting->type->parse(setting, value, fresh, settings, err);
+}
+
+bool op_settings_apply(struct op_settings *settings, const op_setting_changes *changes,
+		       struct op_err *err)
+{
+	uint64_t seen = 0;
+
+	for (size_t i = 0; i < changes->count; i++) {
+		OP_AUTO_FREE char *copy = op_strdup(changes->at[i]);
+		char *value = copy;
+		const char *key = strsep(&value, "=");
+		struct op_assignment assignment;
+
+		if (!op_assignment_read(key, value, &assignment, err) ||
+		    !op_assignment_apply(&assignment, &seen, settings, err))
+			return false;
+	}
+	return true;
+}
+
+bool op_settings_check(const struct op_settings *settings, struct op_notes *notes,
+		       struct op_err *err)
+{
+	for (const struct op_setting *setting = op_setting_table; setting->key; setting++)
+		if (setting->type->check && !setting->type->check(settings, notes, err))
+			return false;
+	if (settings->buffer_size && settings->buffer_watershed >= settings->buffer_size)
+		return op_fail(err, 0, "lower --buffer-watershed, or raise --buffer-size",
+			       "the buffer's watershed must be below its size");
+	return true;
+}
+
+void op_settings_values(const struct op_settings *settings, const char *key, op_words *values)
+{
+	const struct op_setting *setting = op_setting_named(key);
+
+	if (setting)
+		setting->type->print(setting, settings, values);
+}
