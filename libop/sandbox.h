@@ -12,6 +12,12 @@ struct op_sandbox_limits {
 	unsigned keep_count;
 };
 
-/* Becomes nobody if root, gives up every capability for good, and dies with its parent. After
- * this, opening a socket, running a program and signalling or tracing a process all fail. */
+/* Becomes nobody if root, gives up every capability for good, and dies with the thread that
+ * forked it. With libseccomp, all that still works is memory, clocks and the descriptors that it
+ * holds: opening a file or a socket, running a program, forking, and signalling or tracing a
+ * process all fail with EPERM. The process must have one thread, and should end by _exit. */
 bool op_sandbox_enter(const struct op_sandbox_limits *limits, struct op_err *err);
+
+/* For a library that insists on opening a file by name: in the sandbox, every open now gives a
+ * copy of `fd`, whatever the name. -1 ends that. Without libseccomp, opens stay real. */
+void op_sandbox_lend(int fd);
