@@ -7,6 +7,7 @@
 extern const struct op_format op_format_text, op_format_json, op_format_csv, op_format_xml;
 
 /* Stacks, pictures and exports. */
+extern const struct op_format op_format_folded;
 
 /* Annotation and gprof. */
 
@@ -22,6 +23,7 @@ static const struct op_format *const formats[] = {
 	&op_format_csv,
 	&op_format_xml,
 	/* Stacks, pictures and exports. */
+	&op_format_folded,
 
 	/* Annotation and gprof. */
 

@@ -1,0 +1,75 @@
+/* --format=folded: one line for each stack, as flame graph tools read it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "libop/bytes.h"
+#include "report/format/format.h"
+#include "report/pictures/calltree.h"
+
+static void put_frame(struct op_buffer *line, const struct op_tree *tree, op_id node)
+{
+	const struct op_tree_frame *frame = op_tree_frame_at(tree, node);
+	const char *name = op_tree_text(tree, frame->name);
+
+	if (line->size)
+		op_put_u8(line, ';');
+	/* The format has no quoting, and the semicolon is its separator. */
+	for (size_t run; *name; name += run + (name[run] != 0)) {
+		run = strcspn(name, ";");
+		op_put(line, name, run);
+		if (name[run])
+			op_put_u8(line, ':');
+	}
+	if (frame->inlined)
+		op_put_format(line, "_[i]");
+	else if (frame->kind == OP_FRAME_KERNEL)
+		op_put_format(line, "_[k]");
+}
+
+/* What a count of 1 stands for. */
+static double weight_of_one(const struct op_report *report, struct op_amount total)
+{
+	const struct op_profile *profile = report->profile;
+	op_id event = op_count_at(profile, 1)->key.event;
+
+	if (strcmp(op_text(profile, op_event_at(profile, event)->name), "wait") == 0)
+		return 1000;
+	return total.weight ? (double)total.weight / (double)total.samples : 1;
+}
+
+static bool write_folded(struct op_report *report, FILE *out, struct op_err *err)
+{
+	OP_AUTO_TREE struct op_tree tree;
+	OP_AUTO_BUFFER struct op_buffer line = { 0 };
+
+	(void)err;
+	op_tree_init(&tree, true);
+	op_tree_grow(&tree, report);
+	if (!tree.nodes.count)
+		return true;
+
+	double one = weight_of_one(report, tree.root.total);
+	OP_AUTO_FREE size_t *length_at_depth = op_alloc(tree.nodes.count + 1, sizeof(size_t));
+
+	for (op_id id = 0; (id = op_tree_next(&tree, id, 0));) {
+		const struct op_tree_node *node = op_tree_node(&tree, id);
+		uint64_t count = (uint64_t)((double)node->self.weight / one + 0.5);
+
+		line.size = length_at_depth[node->depth - 1];
+		put_frame(&line, &tree, id);
+		length_at_depth[node->depth] = line.size;
+		if (!node->self.samples && !node->self.weight)
+			continue;
+		fwrite(line.bytes, 1, line.size, out);
+		fprintf(out, " %" PRIu64 "\n", OP_MAX(count, 1));
+	}
+	return true;
+}
+
+const struct op_format op_format_folded = {
+	.view = OP_VIEW_PROFILE,
+	.name = "folded",
+	.suffixes = { ".folded", ".collapsed" },
+	.needs = OP_NEED_TREE | OP_NEED_ONE_EVENT,
+	.write = write_folded,
+};
