@@ -1,0 +1,39 @@
+/* Worker threads that run opd-cfi on images. Its calls are for one thread, and none but
+ * op_builder_destroy waits. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "daemon/images/images.h"
+
+enum op_build_outcome {
+	OP_BUILD_DONE,	     /* `table` is whatever opd-cfi wrote, unchecked */
+	OP_BUILD_KNOWN,	     /* its identity is a remembered one, so nothing was run */
+	OP_BUILD_UNREADABLE, /* the image cannot be opened */
+	OP_BUILD_POSTPONED,  /* a slow file, or no process to be had: worth another try */
+};
+
+struct op_build {
+	TAILQ_ENTRY(op_build) queue;
+	struct op_image *image; /* held */
+	enum op_build_outcome outcome;
+	struct op_identity identity;
+	struct op_buffer table;
+};
+
+struct op_builder;
+
+/* NULL when opd-cfi is not installed. */
+struct op_builder *op_builder_create(void);
+/* NULL is fine. */
+void op_builder_destroy(struct op_builder *builder);
+/* False when the queue is full. */
+bool op_builder_add(struct op_builder *builder, struct op_image *image, bool urgent);
+/* Moves the image to the head of the queue, if it is still in it. */
+void op_builder_hurry(struct op_builder *builder, const struct op_image *image);
+/* A finished build, or NULL. */
+struct op_build *op_builder_take(struct op_builder *builder);
+void op_build_free(struct op_build *build);
+/* The identities whose tables the caller has. */
+void op_builder_remember(struct op_builder *builder, const struct op_identity *identity);
+void op_builder_forget(struct op_builder *builder, const struct op_identity *identity);

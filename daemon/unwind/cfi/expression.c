@@ -1,0 +1,97 @@
+/* Reduces DWARF expressions to recipes. Any of another shape becomes "unknown". */
+#include <dwarf.h>
+
+#include "daemon/unwind/cfi/program.h"
+
+int64_t op_take_signed_varint(struct op_cursor *cursor)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = op_take_u8(cursor);
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte & 0x80)
+			continue;
+		if ((byte & 0x40) && shift + 7 < 64)
+			value |= UINT64_MAX << (shift + 7);
+		return (int64_t)value;
+	}
+	cursor->bad = true;
+	return 0;
+}
+
+struct op_recipe op_recipe(enum op_how how, uint64_t base, int64_t offset)
+{
+	if (base > OP_BASE_CFA || offset != (int32_t)offset)
+		return (struct op_recipe){ 0 };
+	return (struct op_recipe){ (int32_t)offset, (uint16_t)base, how };
+}
+
+static bool take_if(struct op_cursor *expression, uint8_t operation)
+{
+	if (expression->bad || !expression->left || expression->at[0] != operation)
+		return false;
+	op_take_u8(expression);
+	return true;
+}
+
+/* A register plus an offset, perhaps dereferenced. */
+static struct op_recipe take_recipe(struct op_cursor *expression)
+{
+	uint8_t operation = op_take_u8(expression);
+	int64_t offset = op_take_signed_varint(expression);
+
+	if (operation < DW_OP_breg0 || operation > DW_OP_breg31 || expression->bad)
+		return (struct op_recipe){ 0 };
+	return op_recipe(take_if(expression, DW_OP_deref) ? OP_HOW_AT : OP_HOW_IS,
+			 operation - DW_OP_breg0, offset);
+}
+
+struct op_recipe op_recipe_from_expression(struct op_cursor expression, bool is_address)
+{
+	struct op_recipe recipe = take_recipe(&expression);
+
+	if (expression.left || (is_address && recipe.how != OP_HOW_IS))
+		return (struct op_recipe){ 0 };
+	if (is_address)
+		recipe.how = OP_HOW_AT;
+	return recipe;
+}
+
+/* The rest of "sp + word + ((pc & 15) >= N ? word : 0)". Gives N, or 0. */
+static unsigned take_plt_test(struct op_cursor *expression, const struct op_abi *abi)
+{
+	uint8_t pc = abi->word == 8 ? DW_OP_breg16 : DW_OP_breg8;
+	uint8_t shift = abi->word == 8 ? DW_OP_lit3 : DW_OP_lit2;
+
+	if (!take_if(expression, pc) || !take_if(expression, 0) ||
+	    !take_if(expression, DW_OP_lit15) || !take_if(expression, DW_OP_and))
+		return 0;
+
+	unsigned limit = op_take_u8(expression) - (unsigned)DW_OP_lit0;
+
+	if (limit > 15 || !take_if(expression, DW_OP_ge) || !take_if(expression, shift) ||
+	    !take_if(expression, DW_OP_shl) || !take_if(expression, DW_OP_plus))
+		return 0;
+	return limit;
+}
+
+void op_cfa_from_expression(struct op_cursor expression, const struct op_abi *abi,
+			    struct op_frame_state *state)
+{
+	struct op_recipe recipe = take_recipe(&expression);
+	uint64_t addend = 0;
+	bool understood = true;
+
+	state->plt_push_end = 0;
+	if (take_if(&expression, DW_OP_plus_uconst)) {
+		addend = op_take_varint(&expression);
+	} else if (expression.left) {
+		state->plt_push_end = take_plt_test(&expression, abi);
+		understood = state->plt_push_end;
+	}
+	understood &= !expression.bad && !expression.left && addend <= INT32_MAX;
+	state->rule.cfa = understood ? recipe : (struct op_recipe){ 0 };
+	state->rule.cfa_addend = understood ? (int32_t)addend : 0;
+}

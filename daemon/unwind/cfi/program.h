@@ -1,0 +1,34 @@
+/* Runs DWARF's call frame instructions. libdw answers for one address at a time, running the
+ * function's instructions from their start for each; this gives all its rows in one pass. */
+#pragma once
+
+#include "daemon/unwind/cfi/draft.h"
+
+/* The rules in force at one address. */
+struct op_frame_state {
+	struct op_rule rule;
+	unsigned plt_push_end; /* in a PLT, entries have pushed a word from this byte on */
+};
+
+/* What the functions of one CIE share. */
+struct op_frame_common {
+	uint64_t code_factor;
+	int64_t data_factor;
+	uint64_t return_column;
+	struct op_frame_state initial;
+};
+
+int64_t op_take_signed_varint(struct op_cursor *cursor);
+/* Fills in common->initial, given the rest. */
+bool op_run_initial(const struct op_binary *binary, struct op_frame_common *common,
+		    struct op_cursor instructions);
+/* Adds rows to the draft's current piece, which holds `code` at `start`. */
+void op_run_function(struct op_draft *draft, const struct op_frame_common *common,
+		     struct op_cursor instructions, struct op_elfaddr start, struct op_cursor code);
+
+/* These two understand the few expressions that compilers and C libraries use for frames. */
+void op_cfa_from_expression(struct op_cursor expression, const struct op_abi *abi,
+			    struct op_frame_state *state);
+struct op_recipe op_recipe_from_expression(struct op_cursor expression, bool is_address);
+/* Unknown when either number is out of range. */
+struct op_recipe op_recipe(enum op_how how, uint64_t base, int64_t offset);

@@ -1,0 +1,242 @@
+/* Follows unwind rules and frame pointers through the stack bytes that the kernel copied. */
+#include "daemon/unwind/step.h"
+
+#include "libop/memory.h"
+
+enum { PERF_X86_IP = 8, PERF_ARM64_PC = 32, NO_PERF_NUMBER = 63 };
+
+static unsigned perf_number(enum op_machine machine, unsigned dwarf)
+{
+	static const uint8_t wide[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23 };
+	static const uint8_t narrow[] = { 0, 2, 3, 1, 7, 6, 4, 5 };
+
+	if (machine == OP_MACHINE_X86_64)
+		return dwarf < OP_LENGTH(wide) ? wide[dwarf] : NO_PERF_NUMBER;
+	if (machine == OP_MACHINE_I386)
+		return dwarf < OP_LENGTH(narrow) ? narrow[dwarf] : NO_PERF_NUMBER;
+	return dwarf < PERF_ARM64_PC ? dwarf : NO_PERF_NUMBER;
+}
+
+static struct op_register sampled_by_perf_number(const struct op_user_state *user, unsigned number)
+{
+	uint64_t bit = UINT64_C(1) << number;
+	struct op_cursor values = user->registers;
+
+	if (number == NO_PERF_NUMBER || !(user->register_mask & bit))
+		return (struct op_register){ 0 };
+	op_take_bytes(&values,
+		      sizeof(uint64_t) * __builtin_popcountll(user->register_mask & (bit - 1)));
+
+	uint64_t value = op_take_u64(&values);
+
+	return (struct op_register){ user->machine == OP_MACHINE_I386 ? (uint32_t)value : value,
+				     !values.bad };
+}
+
+static struct op_register sampled(const struct op_user_state *user, unsigned dwarf)
+{
+	return sampled_by_perf_number(user, perf_number(user->machine, dwarf));
+}
+
+bool op_walk_begin(struct op_walk *walk, const struct op_sample *sample)
+{
+	const struct op_user_state *user = &sample->user;
+	struct op_abi abi = op_abi_of(user->machine);
+	struct op_register stack_pointer = sampled(user, abi.stack_pointer);
+	struct op_register pc = sampled_by_perf_number(
+		user, user->machine == OP_MACHINE_ARM64 ? PERF_ARM64_PC : PERF_X86_IP);
+
+	*walk = (struct op_walk){
+		.user = user,
+		.chain = sample->user_chain,
+		.abi = abi,
+		.bottom = stack_pointer.value,
+		.pc = { pc.value },
+		.stack_pointer = stack_pointer.value,
+		.frame_pointer = sampled(user, abi.frame_pointer),
+		.spare = sampled(user, abi.spare),
+		.innermost = true,
+		.interrupted = true,
+	};
+	return user->machine != OP_MACHINE_NONE && pc.known && stack_pointer.known;
+}
+
+static inline struct op_register load(const struct op_walk *walk, uint64_t address)
+{
+	struct op_cursor stack = walk->user->stack;
+
+	op_take_bytes(&stack, address - walk->bottom);
+
+	uint64_t value = walk->abi.word == 8 ? op_take_u64(&stack) : op_take_u32(&stack);
+
+	return (struct op_register){ value, !stack.bad };
+}
+
+static inline struct op_register current(const struct op_walk *walk, unsigned dwarf)
+{
+	if (dwarf == walk->abi.stack_pointer)
+		return (struct op_register){ walk->stack_pointer, true };
+	if (dwarf == walk->abi.frame_pointer)
+		return walk->frame_pointer;
+	if (dwarf == walk->abi.spare)
+		return walk->spare;
+	return walk->innermost ? sampled(walk->user, dwarf) : (struct op_register){ 0 };
+}
+
+static inline struct op_register base_plus_offset(const struct op_walk *walk,
+						  const struct op_recipe *recipe, uint64_t cfa)
+{
+	struct op_register sum = recipe->base == OP_BASE_CFA ? (struct op_register){ cfa, true }
+							     : current(walk, recipe->base);
+
+	sum.value += (uint64_t)(int64_t)recipe->offset;
+	sum.known &= recipe->how == OP_HOW_AT || recipe->how == OP_HOW_IS;
+	return sum;
+}
+
+static bool fail(struct op_walk *walk, enum op_stack_end end)
+{
+	walk->end = end;
+	return false;
+}
+
+static bool out_of_bytes(struct op_walk *walk)
+{
+	/* The kernel copies nothing once exec or exit has taken the memory away. */
+	return fail(walk, walk->user->stack.left ? OP_STACK_OUT_OF_BYTES : OP_STACK_NO_REGISTERS);
+}
+
+static bool step_along_chain(struct op_walk *walk)
+{
+	walk->pc.v = op_take_u64(&walk->chain);
+	walk->innermost = walk->interrupted = false;
+	walk->on_chain = true;
+	return !walk->chain.bad || out_of_bytes(walk);
+}
+
+/* The return address in `slot` was not copied, but the kernel may have read it while following
+ * frame pointers. Retracing that walk tells which of its entries, if any, came from there. */
+static bool join_chain(struct op_walk *walk, uint64_t slot)
+{
+	struct op_register link = sampled(walk->user, walk->abi.frame_pointer);
+
+	op_take_u64(&walk->chain);
+	while (link.known && walk->chain.left) {
+		if (link.value + walk->abi.word == slot)
+			return step_along_chain(walk);
+
+		struct op_register passed = load(walk, link.value + walk->abi.word);
+
+		/* Uprobes add entries, and arm64 strips the top bits of each. */
+		if (!passed.known || (uint32_t)passed.value != (uint32_t)op_take_u64(&walk->chain))
+			break;
+		link = load(walk, link.value);
+	}
+	return out_of_bytes(walk);
+}
+
+static inline struct op_register restore(const struct op_walk *walk, const struct op_rule *rule,
+					 const struct op_recipe *recipe, uint64_t cfa,
+					 struct op_register now)
+{
+	if (recipe->how == OP_HOW_SAME)
+		return now;
+
+	struct op_register place = base_plus_offset(walk, recipe, cfa);
+
+	if (!place.known || recipe->how == OP_HOW_IS)
+		return place;
+	/* Compilers leave the rule standing after an epilogue has popped the register. */
+	if (walk->interrupted && !(rule->flags & OP_RULE_SIGNAL) &&
+	    (place.value < walk->stack_pointer || place.value >= cfa))
+		return now;
+	return load(walk, place.value);
+}
+
+static bool find_cfa(struct op_walk *walk, const struct op_rule *rule, uint64_t *cfa)
+{
+	struct op_register found = base_plus_offset(walk, &rule->cfa, 0);
+
+	if (!found.known)
+		return fail(walk, OP_STACK_BAD_FRAME);
+	if (rule->cfa.how == OP_HOW_AT)
+		found = load(walk, found.value);
+	if (!found.known)
+		return out_of_bytes(walk);
+	*cfa = found.value + (uint64_t)(int64_t)rule->cfa_addend;
+
+	/* Only an interrupted function can be without a frame of its own. */
+	bool outward =
+		*cfa > walk->stack_pointer || (*cfa == walk->stack_pointer && walk->interrupted);
+
+	return outward || (rule->flags & OP_RULE_SIGNAL) || fail(walk, OP_STACK_BAD_FRAME);
+}
+
+bool op_step_by_rule(struct op_walk *walk, const struct op_rule *rule)
+{
+	uint64_t cfa;
+
+	if (walk->on_chain)
+		return rule->flags & OP_RULE_FRAME_POINTER ? step_along_chain(walk)
+							   : out_of_bytes(walk);
+	if (!find_cfa(walk, rule, &cfa))
+		return false;
+
+	struct op_register place = base_plus_offset(walk, &rule->return_address, cfa), pc = place;
+
+	if (!place.known)
+		return fail(walk, OP_STACK_BAD_FRAME);
+	if (rule->return_address.how == OP_HOW_AT)
+		pc = load(walk, place.value);
+	if (!pc.known)
+		return join_chain(walk, place.value);
+
+	struct op_register frame_pointer =
+		restore(walk, rule, &rule->frame_pointer, cfa, walk->frame_pointer);
+
+	walk->spare = restore(walk, rule, &rule->spare, cfa, walk->spare);
+	walk->frame_pointer = frame_pointer;
+	walk->stack_pointer = cfa;
+	walk->pc.v = pc.value;
+	walk->innermost = false;
+	walk->interrupted = rule->flags & OP_RULE_SIGNAL;
+	return true;
+}
+
+bool op_step_by_frame_pointer(struct op_walk *walk)
+{
+	/* Further than any one frame reaches: the register holds something else. */
+	const uint64_t largest_frame = 1 << 20;
+	uint64_t record = walk->frame_pointer.value, word = walk->abi.word;
+
+	if (walk->on_chain)
+		return step_along_chain(walk);
+	if (walk->frame_pointer.known && !record && !walk->innermost)
+		return fail(walk, OP_STACK_UNCHECKED);
+	if (!walk->frame_pointer.known || record % word ||
+	    record - walk->stack_pointer > largest_frame)
+		return fail(walk, OP_STACK_NO_TABLE);
+
+	struct op_register pc = load(walk, record + word);
+
+	if (!pc.known)
+		return join_chain(walk, record + word);
+	walk->pc.v = pc.value;
+	walk->frame_pointer = load(walk, record);
+	walk->stack_pointer = record + 2 * word;
+	walk->spare.known = walk->innermost = walk->interrupted = false;
+	return true;
+}
+
+bool op_walk_frameless_return(const struct op_walk *walk, struct op_runaddr *address)
+{
+	struct op_register top = load(walk, walk->stack_pointer);
+
+	if (walk->user->machine == OP_MACHINE_ARM64)
+		return false;
+	/* Between "push %rbp" and "mov %rsp, %rbp". */
+	if (top.known && top.value == walk->frame_pointer.value)
+		top = load(walk, walk->stack_pointer + walk->abi.word);
+	address->v = top.value;
+	return top.known;
+}

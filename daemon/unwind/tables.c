@@ -1,0 +1,236 @@
+/* The cache of unwind tables. */
+#include "daemon/unwind/tables.h"
+
+#include "daemon/unwind/builder.h"
+#include "libop/clock.h"
+
+enum { MAX_TABLES = 4096, MAX_PREPARING = 32, RECENT_BITS = 12 };
+
+/* How long samples may wait for one table, and how soon a dropped one may be built again. */
+#define PATIENCE OP_SECOND
+#define REBUILD_AFTER (10 * OP_SECOND)
+
+struct table {
+	struct op_identity identity;
+	struct op_buffer bytes;
+	struct op_rules rules;
+	uint64_t serial; /* never used twice; 0 for a free place */
+	uint64_t used;
+};
+
+/* In an image's scratch. It owns nothing, since any thread may free it. */
+struct link {
+	unsigned index;
+	uint64_t serial; /* the link holds while the table at `index` has this one */
+	int64_t asked;
+	bool building, urgent, unreadable;
+};
+
+/* Spares the search for return addresses, which recur from sample to sample. */
+struct recent {
+	uint64_t serial, offset;
+	const struct op_rule *rule;
+};
+
+struct op_tables {
+	struct op_builder *builder;
+	OP_ARRAY(struct table) all;
+	size_t bytes, budget;
+	unsigned building;
+	uint64_t last_serial, clock;
+	struct recent recent[1 << RECENT_BITS];
+};
+
+struct op_tables *op_tables_create(void)
+{
+	struct op_tables *tables = op_alloc(1, sizeof(*tables));
+
+	tables->builder = op_builder_create();
+	return tables;
+}
+
+void op_tables_destroy(struct op_tables *tables)
+{
+	op_builder_destroy(tables->builder);
+	for (size_t i = 0; i < tables->all.count; i++)
+		op_buffer_free(&tables->all.at[i].bytes);
+	free(tables->all.at);
+	free(tables);
+}
+
+bool op_tables_can_build(const struct op_tables *tables)
+{
+	return tables->builder;
+}
+
+static struct table *drop_oldest(struct op_tables *tables)
+{
+	struct table *oldest = NULL;
+
+	for (size_t i = 0; i < tables->all.count; i++) {
+		struct table *table = &tables->all.at[i];
+
+		if (table->serial && (!oldest || table->used < oldest->used))
+			oldest = table;
+	}
+	if (oldest) {
+		op_builder_forget(tables->builder, &oldest->identity);
+		tables->bytes -= oldest->bytes.size;
+		op_buffer_free(&oldest->bytes);
+		*oldest = (struct table){ 0 };
+	}
+	return oldest;
+}
+
+static void trim_to(struct op_tables *tables, size_t bytes)
+{
+	while (tables->bytes > bytes && drop_oldest(tables))
+		continue;
+}
+
+void op_tables_limit(struct op_tables *tables, size_t bytes)
+{
+	tables->budget = bytes;
+	trim_to(tables, bytes);
+}
+
+void op_tables_shrink(struct op_tables *tables)
+{
+	trim_to(tables, tables->bytes / 2);
+}
+
+static struct table *find(struct op_tables *tables, const struct op_identity *identity)
+{
+	for (size_t i = 0; i < tables->all.count && op_identity_known(identity); i++)
+		if (!memcmp(&tables->all.at[i].identity, identity, sizeof(*identity)))
+			return &tables->all.at[i];
+	return NULL;
+}
+
+static struct table *free_place(struct op_tables *tables)
+{
+	for (size_t i = 0; i < tables->all.count; i++)
+		if (!tables->all.at[i].serial)
+			return &tables->all.at[i];
+	return tables->all.count < MAX_TABLES ? OP_PUSH(&tables->all) : drop_oldest(tables);
+}
+
+/* A table that is damaged or too large goes in without rows, so that it is not built again. */
+static struct table *insert(struct op_tables *tables, struct op_build *build)
+{
+	struct op_rules rules = { 0 };
+
+	if (build->table.size > tables->budget ||
+	    !op_rules_read(op_cursor_over(build->table.bytes, build->table.size), &rules))
+		op_buffer_free(&build->table);
+	trim_to(tables, tables->budget - build->table.size);
+
+	struct table *table = free_place(tables);
+
+	*table = (struct table){ build->identity, build->table, rules, ++tables->last_serial,
+				 tables->clock };
+	tables->bytes += table->bytes.size;
+	build->table = (struct op_buffer){ 0 };
+	op_builder_remember(tables->builder, &table->identity);
+	return table;
+}
+
+static void take_in(struct op_tables *tables, struct op_build *build)
+{
+	struct link *link = op_image_scratch(build->image)->unwind;
+	struct table *table = find(tables, &build->identity);
+
+	if (!table && build->outcome == OP_BUILD_DONE)
+		table = insert(tables, build);
+	if (table) {
+		link->index = (unsigned)(table - tables->all.at);
+		link->serial = table->serial;
+	}
+	link->unreadable = build->outcome == OP_BUILD_UNREADABLE;
+	link->building = link->urgent = false;
+	tables->building--;
+}
+
+void op_tables_collect(struct op_tables *tables)
+{
+	struct op_build *build;
+
+	tables->clock++;
+	while (tables->building && (build = op_builder_take(tables->builder))) {
+		take_in(tables, build);
+		op_build_free(build);
+	}
+}
+
+static struct link *link_of(struct op_image *image)
+{
+	struct op_image_scratch *scratch = op_image_scratch(image);
+
+	if (!scratch->unwind) {
+		scratch->unwind = op_alloc(1, sizeof(struct link));
+		scratch->free_unwind = free;
+	}
+	return scratch->unwind;
+}
+
+static void ask(struct op_tables *tables, struct op_image *image, bool urgent)
+{
+	struct link *link = link_of(image);
+
+	if (!op_builder_add(tables->builder, image, urgent))
+		return;
+	link->asked = op_monotonic_now();
+	link->building = true;
+	link->urgent = urgent;
+	tables->building++;
+}
+
+void op_tables_prepare(struct op_tables *tables, struct op_image *image)
+{
+	op_tables_collect(tables);
+	if (!link_of(image)->asked && tables->building < MAX_PREPARING &&
+	    tables->bytes < tables->budget / 4)
+		ask(tables, image, false);
+}
+
+/* Whether the table should be there soon. */
+static bool demand(struct op_tables *tables, struct op_image *image)
+{
+	struct link *link = link_of(image);
+	int64_t now = op_monotonic_now();
+
+	if (link->building && !link->urgent) {
+		op_builder_hurry(tables->builder, image);
+		link->urgent = true;
+		link->asked = now;
+	} else if (!link->building && (!link->asked || now - link->asked > REBUILD_AFTER)) {
+		ask(tables, image, true);
+	}
+	return link->building && now - link->asked < PATIENCE;
+}
+
+const struct op_rule *op_tables_rule(struct op_tables *tables, struct op_place place,
+				     enum op_machine machine, bool *soon)
+{
+	static const struct op_rule none;
+	const struct link *link = link_of(place.image);
+
+	if (link->unreadable)
+		return &none;
+	if (!link->serial || tables->all.at[link->index].serial != link->serial) {
+		*soon = demand(tables, place.image);
+		return NULL;
+	}
+
+	struct table *table = &tables->all.at[link->index];
+	uint64_t hash = (place.offset.v + (link->serial << 32)) * UINT64_C(0x9e3779b97f4a7c15);
+	struct recent *recent = &tables->recent[hash >> (64 - RECENT_BITS)];
+
+	table->used = tables->clock;
+	if (table->rules.header.machine != machine)
+		return &none;
+	if (recent->serial != link->serial || recent->offset != place.offset.v)
+		*recent = (struct recent){ link->serial, place.offset.v,
+					   op_rules_find(&table->rules, place.offset) };
+	return recent->rule;
+}

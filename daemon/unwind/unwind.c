@@ -1,0 +1,207 @@
+/* Joins a sample's kernel chain and user frames into one stack, choosing a method for each frame.
+ * Wherever the caller is in doubt, the stack is cut there and says why. */
+#include "daemon/unwind/unwind.h"
+
+#include "daemon/unwind/step.h"
+#include "daemon/unwind/tables.h"
+
+struct op_unwinder {
+	struct op_tables *tables;
+	enum op_unwind_method method;
+	unsigned depth, max_depth;
+	struct op_place *callers;
+};
+
+struct op_unwinder *op_unwinder_create(const struct op_settings *settings)
+{
+	struct op_unwinder *unwinder = op_alloc(1, sizeof(*unwinder));
+
+	unwinder->tables = op_tables_create();
+	op_unwinder_configure(unwinder, settings);
+	return unwinder;
+}
+
+void op_unwinder_configure(struct op_unwinder *unwinder, const struct op_settings *settings)
+{
+	unwinder->method = op_tables_can_build(unwinder->tables) ? settings->unwind : OP_UNWIND_FP;
+	unwinder->max_depth = settings->callgraph ? settings->callgraph : OP_DEFAULT_STACK_DEPTH;
+	unwinder->max_depth = OP_MIN(unwinder->max_depth, OP_MAX_STACK_DEPTH);
+	unwinder->callers =
+		op_realloc(unwinder->callers, unwinder->max_depth, sizeof(*unwinder->callers));
+	op_tables_limit(unwinder->tables, settings->max_memory / 4);
+}
+
+void op_unwinder_destroy(struct op_unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	op_tables_destroy(unwinder->tables);
+	free(unwinder->callers);
+	free(unwinder);
+}
+
+static bool has_table(const struct op_image *image)
+{
+	enum op_image_kind kind = op_image_kind(image);
+
+	return kind == OP_IMAGE_FILE || kind == OP_IMAGE_VDSO;
+}
+
+void op_unwinder_expect(struct op_unwinder *unwinder, struct op_image *image)
+{
+	if (unwinder->method != OP_UNWIND_FP && has_table(image))
+		op_tables_prepare(unwinder->tables, image);
+}
+
+void op_unwinder_shrink(struct op_unwinder *unwinder)
+{
+	op_tables_shrink(unwinder->tables);
+}
+
+static bool push(struct op_unwinder *unwinder, struct op_place place)
+{
+	if (unwinder->depth == unwinder->max_depth)
+		return false;
+	unwinder->callers[unwinder->depth++] = place;
+	return true;
+}
+
+/* Adds a chain of return addresses. OP_STACK_WHOLE means that all went in. */
+static enum op_stack_end add_returns(struct op_unwinder *unwinder, const struct op_space *space,
+				     struct op_cursor chain, bool in_kernel)
+{
+	while (chain.left >= sizeof(uint64_t)) {
+		struct op_runaddr call = { op_take_u64(&chain) - 1 };
+		struct op_place place;
+
+		if (!space->locate(space, call, in_kernel, &place))
+			return OP_STACK_NO_MAPPING;
+		if (!push(unwinder, place))
+			return OP_STACK_TOO_DEEP;
+	}
+	return OP_STACK_WHOLE;
+}
+
+/* All that there is to go by is the kernel's walk along the frame pointers. */
+static enum op_stack_end add_user_chain(struct op_unwinder *unwinder,
+					const struct op_sample *sample,
+					const struct op_space *space)
+{
+	struct op_cursor chain = sample->user_chain;
+	struct op_runaddr pc = { op_take_u64(&chain) };
+	struct op_place place;
+
+	if (chain.bad || (sample->in_kernel && !space->locate(space, pc, false, &place)))
+		return OP_STACK_NO_REGISTERS;
+	if (sample->in_kernel && !push(unwinder, place))
+		return OP_STACK_TOO_DEEP;
+	if (add_returns(unwinder, space, chain, false) == OP_STACK_TOO_DEEP)
+		return OP_STACK_TOO_DEEP;
+	return OP_STACK_UNCHECKED;
+}
+
+static bool locate_frame(struct op_walk *walk, const struct op_space *space, bool is_signed,
+			 struct op_place *place)
+{
+	/* An arm64 authentication code fills the bits above the kernel's size of address. */
+	static const uint8_t address_bits[] = { 48, 47, 42, 39 };
+	/* A call may be its function's last instruction, so look inside the call. */
+	uint64_t address = walk->pc.v - !walk->interrupted;
+
+	if (space->locate(space, (struct op_runaddr){ address }, false, place))
+		return true;
+	for (size_t i = 0; is_signed && i < OP_LENGTH(address_bits); i++) {
+		address &= (UINT64_C(1) << address_bits[i]) - 1;
+		if (space->locate(space, (struct op_runaddr){ address }, false, place))
+			return true;
+	}
+	return false;
+}
+
+static bool step_without_cfi(const struct op_unwinder *unwinder, struct op_walk *walk,
+			     const struct op_space *space, const struct op_rule *rule)
+{
+	struct op_runaddr other;
+	struct op_place place;
+
+	walk->end = OP_STACK_NO_TABLE;
+	if (unwinder->method == OP_UNWIND_DWARF || !(rule->flags & OP_RULE_FRAME_POINTER))
+		return false;
+	/* If the frame pointer is still the caller's, following it would skip that caller. */
+	if (walk->interrupted && op_walk_frameless_return(walk, &other) &&
+	    space->locate(space, other, false, &place))
+		return false;
+	return op_step_by_frame_pointer(walk);
+}
+
+static enum op_stack_end add_user_frames(struct op_unwinder *unwinder, struct op_walk *walk,
+					 const struct op_space *space, bool from_kernel, bool *soon)
+{
+	static const struct op_rule generated = { .flags = OP_RULE_FRAME_POINTER };
+	bool is_signed = false;
+
+	for (;;) {
+		struct op_place place;
+
+		if (!locate_frame(walk, space, is_signed, &place))
+			return walk->innermost && from_kernel ? OP_STACK_NO_REGISTERS
+							      : OP_STACK_NO_MAPPING;
+
+		const struct op_rule *rule =
+			has_table(place.image)
+				? op_tables_rule(unwinder->tables, place, walk->user->machine, soon)
+				: &generated;
+
+		/* Nothing called the handler from there: it returns to the trampoline's start. */
+		if (rule && (rule->flags & OP_RULE_SIGNAL) && !walk->interrupted)
+			place.offset.v++;
+		if ((from_kernel || !walk->innermost) && !push(unwinder, place))
+			return OP_STACK_TOO_DEEP;
+		if (!rule)
+			return OP_STACK_TABLE_LATE;
+		if (rule->flags & OP_RULE_OUTERMOST)
+			return OP_STACK_WHOLE;
+		if (!(rule->flags & OP_RULE_CFI ? op_step_by_rule(walk, rule)
+						: step_without_cfi(unwinder, walk, space, rule)))
+			return walk->end;
+		is_signed = walk->user->machine == OP_MACHINE_ARM64 &&
+			    (rule->flags & (OP_RULE_SIGNED | OP_RULE_CFI)) != OP_RULE_CFI;
+	}
+}
+
+static enum op_stack_end add_callers(struct op_unwinder *unwinder, const struct op_sample *sample,
+				     const struct op_space *space, bool *soon)
+{
+	struct op_walk walk;
+
+	if (sample->overloaded)
+		return OP_STACK_DROPPED;
+	if (sample->in_kernel) {
+		struct op_cursor chain = sample->kernel_chain;
+
+		op_take_u64(&chain);
+		if (chain.bad)
+			return OP_STACK_NO_REGISTERS;
+
+		enum op_stack_end end = add_returns(unwinder, space, chain, true);
+
+		if (end != OP_STACK_WHOLE || !space->has_user_side)
+			return end;
+	}
+	if (unwinder->method == OP_UNWIND_FP || !op_walk_begin(&walk, sample))
+		return add_user_chain(unwinder, sample, space);
+	return add_user_frames(unwinder, &walk, space, sample->in_kernel, soon);
+}
+
+bool op_unwind(struct op_unwinder *unwinder, const struct op_sample *sample,
+	       const struct op_space *space, struct op_stack *stack)
+{
+	bool soon = false;
+
+	op_tables_collect(unwinder->tables);
+	unwinder->depth = 0;
+	stack->end = add_callers(unwinder, sample, space, &soon);
+	stack->callers = unwinder->callers;
+	stack->depth = unwinder->depth;
+	return !(soon && sample->may_wait);
+}
