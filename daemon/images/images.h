@@ -16,7 +16,8 @@ struct op_image;
 struct op_images_setup {
 	const char *session_dir;
 	const struct op_settings *settings; /* read during the call only */
-	bool recording; /* the records are not from the running kernel and its processes */
+	bool recording;	   /* the records are not from the running kernel and its processes */
+	const char *input; /* the recording's file, or NULL; read during the call only */
 };
 
 /* May wait: it runs before sampling starts. */
@@ -38,6 +39,9 @@ struct op_image *op_images_kernel(struct op_images *images);
 void op_images_process_ended(struct op_images *images, uint32_t pid);
 /* Once a tick: lets go of descriptors and of what has not been used for long. */
 void op_images_tick(struct op_images *images);
+/* From any thread, before a flush is answered: reads what sampled processes have added to their
+ * JIT files, and waits for all keeping under way, until the monotonic `deadline`. */
+void op_images_settle(struct op_images *images, int64_t deadline);
 /* Under memory pressure: forgets every image that nothing refers to. */
 void op_images_shrink(struct op_images *images);
 

@@ -4,7 +4,7 @@
  *   IDENTITY.debug   the separate debug file that was installed for it; unchecked
  *   IDENTITY.sym     a symbol list: see symbol_list.h
  *   boot.HASH        the identity of the kernel's list during one boot; safe to delete
- *   draft.RANDOM     being written, or left by a writer that was killed
+ *   .draft.RANDOM    being written, or left by a writer that was killed
  *
  * Each appears whole, by rename. Only the list of an OP_IMAGE_ANONYMOUS is ever replaced. A
  * collector sets a file's modification time when it starts to use it again. */
@@ -14,7 +14,7 @@
 #include "libop/profile.h"
 
 #define OP_KEPT_FOLDER "images"
-#define OP_KEPT_DRAFT_PREFIX "draft."
+#define OP_KEPT_DRAFT_PREFIX ".draft."
 
 enum op_kept_kind { OP_KEPT_ELF, OP_KEPT_DEBUG, OP_KEPT_SYMBOLS, OP_KEPT_KINDS };
 

@@ -1,0 +1,309 @@
+/* A mapped file: held from its map record on, and hashed and kept once it has samples. */
+#include "daemon/images/file.h"
+
+#include <unistd.h>
+
+#include "daemon/images/elf_notes.h"
+#include "daemon/images/locate.h"
+#include "daemon/images/watch.h"
+#include "libop/clock.h"
+#include "libop/file.h"
+
+#define MAX_FILE_SIZE ((uint64_t)8 << 30)
+/* How long a file that is not watched is taken to be unchanged. */
+#define TRUST_UNOPENED (50 * OP_MILLISECOND)
+#define TRUST_UNWATCHED (250 * OP_MILLISECOND)
+/* File times move in steps, and two writes within one step look alike. */
+#define STAMP_STEP (20 * OP_MILLISECOND)
+
+struct file {
+	struct op_image image;
+	int64_t first_mapped;
+
+	/* Under images->lock, and set once but for the process in `mapped`. */
+	struct op_mapped_file mapped;
+	struct op_watch watch;
+	struct op_stamp stamp;
+	bool opened;
+
+	int pin;
+	bool is_elf, sought_debug_file;
+};
+
+static int64_t nanoseconds(struct timespec time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * OP_SECOND + time.tv_nsec);
+}
+
+static bool read_stamp(int fd, struct op_stamp *stamp, struct stat *status)
+{
+	if (fstat(fd, status))
+		return false;
+	*stamp = (struct op_stamp){ status->st_dev, status->st_ino, status->st_size,
+				    nanoseconds(status->st_mtim), nanoseconds(status->st_ctim) };
+	return true;
+}
+
+/* Whether `fd` still has the content that the file had when it was first opened. */
+static bool is_unchanged(struct file *file, int fd)
+{
+	struct op_stamp now;
+	struct stat status;
+
+	if (!read_stamp(fd, &now, &status) || now.inode != file->stamp.inode ||
+	    now.size != file->stamp.size || now.modified != file->stamp.modified)
+		return false;
+	/* Deleting or renaming moves the change time, but so does a write that hides its own. */
+	return now.changed == file->stamp.changed || !status.st_nlink ||
+	       (file->watch.id &&
+		!op_watch_fired(file->image.images->watches, &file->watch, INT64_MAX));
+}
+
+static bool written_since_mapped(const struct file *file, const struct op_located *found,
+				 const struct op_stamp *stamp)
+{
+	int64_t mapped_at = op_wall_now() - (op_monotonic_now() - file->first_mapped);
+
+	if (file->mapped.build_id.size || stamp->changed <= mapped_at + OP_MILLISECOND)
+		return false;
+	return !found->still_mapped || stamp->modified == stamp->changed;
+}
+
+static struct op_mapped_file mapped_file(struct file *file)
+{
+	struct op_mapped_file mapped;
+
+	pthread_mutex_lock(&file->image.images->lock);
+	mapped = file->mapped;
+	pthread_mutex_unlock(&file->image.images->lock);
+	return mapped;
+}
+
+static struct op_located locate(struct file *file, bool thoroughly)
+{
+	struct op_mapped_file mapped = mapped_file(file);
+	struct op_located found;
+
+	if (file->image.images->recording)
+		return op_locate_recorded(&mapped);
+	found = op_locate(&mapped);
+	return thoroughly && found.fault == OP_IMAGE_GONE ? op_locate_elsewhere(&mapped) : found;
+}
+
+/* Notes which version of the file this image is. False if it is no longer the mapped one. */
+static bool open_first(struct file *file, const struct op_located *found)
+{
+	struct op_images *images = file->image.images;
+	bool is_local = !images->recording && op_is_local(found->fd);
+	struct op_watch watch = { 0 };
+	struct op_stamp stamp;
+	struct stat status;
+
+	/* The watch comes first, so that no write falls between the two. */
+	if (is_local)
+		watch = op_watch_add(images->watches, found->fd);
+	if (!read_stamp(found->fd, &stamp, &status) ||
+	    (is_local && written_since_mapped(file, found, &stamp))) {
+		op_watch_remove(images->watches, &watch);
+		return false;
+	}
+	pthread_mutex_lock(&images->lock);
+	file->watch = watch;
+	file->stamp = stamp;
+	file->opened = true;
+	pthread_mutex_unlock(&images->lock);
+	return true;
+}
+
+/* An O_PATH descriptor, or -1 and the image's fault. */
+static int find(struct file *file, bool thoroughly)
+{
+	struct op_located found = locate(file, thoroughly);
+
+	if (found.fd >= 0 &&
+	    !(file->opened ? is_unchanged(file, found.fd) : open_first(file, &found))) {
+		op_close(&found.fd);
+		found.fault = OP_IMAGE_GONE;
+	}
+	if (found.fd < 0)
+		op_image_failed(&file->image, found.fault);
+	return found.fd;
+}
+
+static void pin(struct op_image *image)
+{
+	struct file *file = (struct file *)image;
+
+	if (file->pin < 0 && op_image_fault(image) != OP_IMAGE_SOUND)
+		op_image_pin(image, &file->pin, find(file, false));
+}
+
+static void unpin(struct op_image *image)
+{
+	op_image_unpin(image, &((struct file *)image)->pin);
+}
+
+static int open_to_read(struct file *file)
+{
+	OP_AUTO_CLOSE int found = file->pin < 0 ? find(file, true) : -1;
+	int fd;
+
+	if (file->pin < 0 && found < 0)
+		return -1;
+	fd = op_reopen(file->pin < 0 ? found : file->pin);
+	if (fd < 0)
+		op_image_failed(&file->image, OP_IMAGE_UNREADABLE);
+	unpin(&file->image);
+	return fd;
+}
+
+static enum op_image_fault identify(struct file *file, int fd)
+{
+	struct op_images *images = file->image.images;
+	bool is_settled = op_wall_now() - STAMP_STEP > file->stamp.changed;
+	struct op_build_id build_id;
+	struct op_identity identity;
+
+	file->is_elf = op_elf_build_id(fd, &build_id);
+	if (!is_unchanged(file, fd))
+		return OP_IMAGE_GONE;
+	op_image_set_build_id(&file->image, &build_id);
+	if (file->stamp.size > MAX_FILE_SIZE)
+		return OP_IMAGE_TOO_LARGE;
+	if (!op_files_recall(images, &file->stamp, &identity)) {
+		if (!op_identity_of_file(fd, &identity))
+			return OP_IMAGE_UNREADABLE;
+		if (!is_unchanged(file, fd))
+			return OP_IMAGE_GONE;
+		if (is_settled)
+			op_files_remember(images, &file->stamp, &identity);
+	}
+	op_image_identified(&file->image, &identity);
+	return OP_IMAGE_SOUND;
+}
+
+static bool needs_copy(struct file *file)
+{
+	return file->is_elf && op_shelf_lacks_binary(&file->image.images->shelf,
+						     &file->image.identity, file->stamp.size);
+}
+
+static bool copy(struct file *file, int fd, uint64_t size, enum op_kept_kind kind)
+{
+	struct op_shelf *shelf = &file->image.images->shelf;
+	OP_AUTO_CLOSE int folder = op_shelf_open(shelf);
+	OP_AUTO_KEPT_DRAFT struct op_kept_draft draft = { .fd = -1 };
+
+	return op_shelf_copy(shelf, folder, fd, size, &draft) &&
+	       (kind != OP_KEPT_ELF || is_unchanged(file, fd)) &&
+	       op_kept_draft_publish(&draft, op_kept_name(&file->image.identity, kind).text);
+}
+
+/* An upgrade replaces the debug package too, and a container takes its own along. */
+static void keep_debug_file(struct file *file)
+{
+	struct op_mapped_file mapped = mapped_file(file);
+	OP_AUTO_CLOSE int found = -1, fd = -1;
+	struct stat status;
+
+	file->sought_debug_file = true;
+	mapped.build_id = file->image.build_id;
+	if (op_shelf_has(&file->image.images->shelf, &file->image.identity, OP_KEPT_DEBUG, 0))
+		return;
+	found = op_locate_debug_file(&mapped);
+	/* Anyone can forge a build-id, and this file would name everyone's samples. */
+	if (found < 0 || fstat(found, &status) || (status.st_uid && status.st_uid != geteuid()))
+		return;
+	fd = op_reopen(found);
+	if (fd >= 0)
+		copy(file, fd, status.st_size, OP_KEPT_DEBUG);
+}
+
+static void keep(struct op_image *image)
+{
+	struct file *file = (struct file *)image;
+	bool is_known = op_image_fault(image) == OP_IMAGE_SOUND;
+	OP_AUTO_CLOSE int fd = -1;
+
+	if (is_known && !needs_copy(file))
+		return;
+	fd = open_to_read(file);
+	if (fd < 0)
+		return;
+	if (!is_known)
+		op_image_failed(image, identify(file, fd));
+	if (op_image_fault(image) != OP_IMAGE_SOUND)
+		return;
+	if (needs_copy(file)) {
+		if (!copy(file, fd, file->stamp.size, OP_KEPT_ELF))
+			return;
+		file->sought_debug_file = false;
+	}
+	if (!file->sought_debug_file && image->build_id.size && !image->images->recording)
+		keep_debug_file(file);
+}
+
+static int open_original(struct op_image *image)
+{
+	struct file *file = (struct file *)image;
+	OP_AUTO_CLOSE int found = find(file, true);
+
+	return found < 0 ? -1 : op_reopen(found);
+}
+
+static void free_file(struct op_image *image)
+{
+	unpin(image);
+	op_watch_remove(image->images->watches, &((struct file *)image)->watch);
+}
+
+static const struct op_image_type file_type = {
+	.work = { [OP_JOB_PIN] = pin, [OP_JOB_KEEP] = keep, [OP_JOB_UNPIN] = unpin },
+	.free = free_file,
+	.open = open_original,
+};
+
+/* A process that was found in /proc may come without a time. */
+static int64_t time_of(const struct op_record *map)
+{
+	return map->time > 0 ? map->time : op_monotonic_now();
+}
+
+struct op_image *op_file_create(struct op_images *images, const struct op_record *map)
+{
+	OP_AUTO_FREE char *path = op_mapped_path(&map->map);
+	struct file *file = op_image_create(images, &file_type, sizeof(*file), OP_IMAGE_FILE, path);
+
+	file->first_mapped = time_of(map);
+	file->mapped = op_mapped_file_of(map);
+	file->mapped.path = file->image.path;
+	file->image.device = file->mapped.device;
+	file->image.build_id = file->mapped.build_id;
+	file->pin = -1;
+	return &file->image;
+}
+
+bool op_file_mapped_again(struct op_image *image, const struct op_record *map)
+{
+	struct file *file = (struct file *)image;
+	struct op_images *images = image->images;
+	int64_t time = time_of(map);
+	struct op_watch watch;
+	bool same;
+
+	if (images->recording)
+		return true;
+	pthread_mutex_lock(&images->lock);
+	watch = file->watch;
+	if (file->opened)
+		same = watch.id || time - file->first_mapped < TRUST_UNWATCHED;
+	else
+		same = image->fault == OP_IMAGE_SLOW && time - file->first_mapped < TRUST_UNOPENED;
+	if (same) {
+		file->mapped.pid = map->pid;
+		file->mapped.start = map->map.start.v;
+		file->mapped.size = map->map.size;
+	}
+	pthread_mutex_unlock(&images->lock);
+	return same && !(watch.id && op_watch_fired(images->watches, &watch, time));
+}

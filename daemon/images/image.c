@@ -1,0 +1,189 @@
+/* One image: its references, its identity, and its row in a profile. */
+#include "daemon/images/image.h"
+
+#include "libop/file.h"
+#include "libop/text.h"
+
+void *op_image_create(struct op_images *images, const struct op_image_type *type, size_t size,
+		      enum op_image_kind kind, const char *path)
+{
+	struct op_image *image = op_alloc(1, size);
+
+	images->users++;
+	image->images = images;
+	image->type = type;
+	image->kind = kind;
+	image->path = op_strdup(path);
+	image->references = 1;
+	image->fault = OP_IMAGE_SLOW;
+	return image;
+}
+
+struct op_image *op_image_create_bare(struct op_images *images, enum op_image_kind kind,
+				      const char *path, enum op_image_fault fault)
+{
+	static const struct op_image_type bare;
+	struct op_image *image = op_image_create(images, &bare, sizeof(*image), kind, path);
+
+	image->fault = fault;
+	return image;
+}
+
+struct op_image *op_image_hold(struct op_image *image)
+{
+	image->references++;
+	return image;
+}
+
+static void destroy(struct op_image *image)
+{
+	struct op_images *images = image->images;
+
+	if (image->scratch.free_unwind)
+		image->scratch.free_unwind(image->scratch.unwind);
+	if (image->type->free)
+		image->type->free(image);
+	free(image->path);
+	free(image);
+	op_images_release(images);
+}
+
+void op_image_release(struct op_image *image)
+{
+	if (!image)
+		return;
+	/* Closing a deleted file may wait for the disk, so a worker does it. */
+	if (image->pins && image->references == 1U + image->cached)
+		op_workers_ask(image, OP_JOB_UNPIN);
+	if (--image->references == 0)
+		destroy(image);
+}
+
+enum op_image_kind op_image_kind(const struct op_image *image)
+{
+	return image->kind;
+}
+
+const char *op_image_path(const struct op_image *image)
+{
+	return image->path;
+}
+
+void op_image_pin(struct op_image *image, int *pin, int fd)
+{
+	op_image_unpin(image, pin);
+	if (fd < 0 || image->images->pins >= image->images->max_pins) {
+		op_close(&fd);
+		return;
+	}
+	*pin = fd;
+	image->pins++;
+	image->images->pins++;
+}
+
+void op_image_unpin(struct op_image *image, int *pin)
+{
+	if (*pin < 0)
+		return;
+	op_close(pin);
+	image->pins--;
+	image->images->pins--;
+}
+
+void op_image_identified(struct op_image *image, const struct op_identity *identity)
+{
+	pthread_mutex_lock(&image->images->lock);
+	image->identity = *identity;
+	image->fault = OP_IMAGE_SOUND;
+	pthread_mutex_unlock(&image->images->lock);
+}
+
+void op_image_failed(struct op_image *image, enum op_image_fault fault)
+{
+	pthread_mutex_lock(&image->images->lock);
+	if (image->fault != OP_IMAGE_SOUND)
+		image->fault = fault;
+	pthread_mutex_unlock(&image->images->lock);
+}
+
+void op_image_set_build_id(struct op_image *image, const struct op_build_id *build_id)
+{
+	pthread_mutex_lock(&image->images->lock);
+	image->build_id = *build_id;
+	pthread_mutex_unlock(&image->images->lock);
+}
+
+enum op_image_fault op_image_fault(struct op_image *image)
+{
+	enum op_image_fault fault;
+
+	pthread_mutex_lock(&image->images->lock);
+	fault = image->fault;
+	pthread_mutex_unlock(&image->images->lock);
+	return fault;
+}
+
+struct op_build_id op_mapped_build_id(const struct op_mapping *map)
+{
+	struct op_build_id build_id = { .size = OP_MIN(map->build_id_size, OP_MAX_BUILD_ID) };
+
+	memcpy(build_id.bytes, map->build_id, build_id.size);
+	return build_id;
+}
+
+void op_image_wanted(struct op_image *image)
+{
+	unsigned tick = image->images->tick;
+
+	if (image->wanted_tick == tick)
+		return;
+	image->wanted = true;
+	image->wanted_tick = tick;
+	if (!op_workers_ask(image, OP_JOB_KEEP))
+		image->wanted_tick = 0;
+}
+
+static struct op_image_row wait_for_row(struct op_image *image, int64_t deadline,
+					struct op_build_id *build_id)
+{
+	struct op_image_row row = { .kind = image->kind };
+
+	if (!image->wanted)
+		op_image_wanted(image);
+	pthread_mutex_lock(&image->images->lock);
+	op_workers_wait_for(image, deadline);
+	row.identity = image->identity;
+	row.fault = image->fault;
+	*build_id = image->build_id;
+	pthread_mutex_unlock(&image->images->lock);
+	return row;
+}
+
+op_id op_image_describe(struct op_image *image, int64_t deadline, struct op_profile *profile)
+{
+	struct op_build_id build_id;
+	struct op_image_row row = wait_for_row(image, deadline, &build_id);
+	char hex[2 * OP_MAX_BUILD_ID + 1];
+
+	op_hex(hex, build_id.bytes, build_id.size);
+	row.path = op_intern(profile, image->path);
+	row.build_id = op_intern(profile, hex);
+	return op_table_add(&profile->images, &row);
+}
+
+int op_image_open(struct op_image *image, int64_t deadline, struct op_identity *identity)
+{
+	struct op_build_id build_id;
+	OP_AUTO_CLOSE int folder = -1;
+	int fd;
+
+	*identity = (struct op_identity){ 0 };
+	if (!image->type->open)
+		return -1;
+	*identity = wait_for_row(image, deadline, &build_id).identity;
+	if (!op_identity_known(identity))
+		return -1;
+	folder = op_kept_folder(image->images->session_dir);
+	fd = folder < 0 ? -1 : op_kept_open(folder, identity, OP_KEPT_ELF);
+	return fd >= 0 ? fd : image->type->open(image);
+}

@@ -1,0 +1,90 @@
+/* What the parts of daemon/images/ share. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "daemon/images/images.h"
+#include "daemon/images/shelf.h"
+#include "daemon/images/workers.h"
+
+struct op_build_id {
+	uint8_t bytes[OP_MAX_BUILD_ID];
+	uint8_t size; /* 0 when there is none */
+};
+
+static inline bool op_build_ids_match(const struct op_build_id *a, const struct op_build_id *b)
+{
+	return a->size && a->size == b->size && !memcmp(a->bytes, b->bytes, a->size);
+}
+
+/* What a kind of image does in a worker. Any may be NULL. */
+struct op_image_type {
+	void (*work[OP_JOBS])(struct op_image *image);
+	void (*free)(struct op_image *image);
+	/* A new descriptor for the ELF bytes, where none are kept; or -1. */
+	int (*open)(struct op_image *image);
+};
+
+/* The start of each kind's own struct. At most one worker has an image at a time, so what only
+ * jobs touch needs no lock. */
+struct op_image {
+	struct op_image_scratch scratch;
+	struct op_images *images;
+	const struct op_image_type *type;
+	enum op_image_kind kind;
+	char *path;
+	uint64_t device; /* that its jobs may wait for; 0 for none */
+
+	atomic_uint references;
+	atomic_uint pins;	 /* descriptors that it holds for later jobs */
+	atomic_bool cached;	 /* one of the references is a cache's */
+	atomic_bool wanted;	 /* it has had samples */
+	atomic_uint wanted_tick; /* the last tick in which OP_JOB_KEEP was asked for */
+
+	/* Under images->lock. */
+	struct op_identity identity;
+	struct op_build_id build_id;
+	enum op_image_fault fault; /* OP_IMAGE_SLOW until it is known */
+	struct op_job_state jobs;
+};
+
+struct op_images {
+	char *session_dir;
+	bool recording;
+	struct op_shelf shelf;
+	atomic_uint users; /* the owner, each image and each worker */
+	atomic_uint tick;  /* from 1 */
+	atomic_uint pins;
+	unsigned max_pins;
+
+	pthread_mutex_t lock; /* never held while waiting for a file */
+	struct op_workers workers;
+
+	struct op_watches *watches;
+	struct op_files *files;
+	struct op_jits *jits;
+	struct op_kernel *kernel;
+	struct op_image *vdsos[2]; /* this program's, and the 32-bit one */
+};
+
+/* `size` bytes that start with an image, which has one reference. */
+void *op_image_create(struct op_images *images, const struct op_image_type *type, size_t size,
+		      enum op_image_kind kind, const char *path);
+/* An image that has nothing to keep. */
+struct op_image *op_image_create_bare(struct op_images *images, enum op_image_kind kind,
+				      const char *path, enum op_image_fault fault);
+void op_image_identified(struct op_image *image, const struct op_identity *identity);
+/* Changes nothing once the image is identified. */
+void op_image_failed(struct op_image *image, enum op_image_fault fault);
+void op_image_set_build_id(struct op_image *image, const struct op_build_id *build_id);
+enum op_image_fault op_image_fault(struct op_image *image);
+struct op_build_id op_mapped_build_id(const struct op_mapping *map);
+
+/* Moves `fd` to `*pin`, or closes it if too many are held. A held descriptor keeps a file
+ * system busy, so OP_JOB_UNPIN runs as soon as only a cache refers to the image. */
+void op_image_pin(struct op_image *image, int *pin, int fd);
+void op_image_unpin(struct op_image *image, int *pin);
+
+/* Frees `images` with its last user. */
+void op_images_release(struct op_images *images);

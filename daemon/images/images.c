@@ -1,0 +1,113 @@
+/* Hands each map record to its kind of image, and owns what those kinds share. */
+#include <sys/resource.h>
+
+#include "daemon/images/file.h"
+#include "daemon/images/jit.h"
+#include "daemon/images/kernel.h"
+#include "daemon/images/vdso.h"
+#include "daemon/images/watch.h"
+#include "libop/clock.h"
+#include "libop/text.h"
+
+#define MAX_PINS 1024
+
+static unsigned pins_allowed(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) ? 0 : OP_MIN(limit.rlim_cur / 4, MAX_PINS);
+}
+
+struct op_images *op_images_create(const struct op_images_setup *setup)
+{
+	struct op_images *images = op_alloc(1, sizeof(*images));
+
+	images->session_dir = op_strdup(setup->session_dir);
+	images->recording = setup->recording;
+	images->shelf.session_dir = images->session_dir;
+	images->shelf.budget = setup->settings->max_disk / 2;
+	images->users = 1;
+	images->tick = 1;
+	images->max_pins = pins_allowed();
+	pthread_mutex_init(&images->lock, NULL);
+	op_workers_init(&images->workers);
+	images->watches = op_watches_create(!setup->recording);
+	images->files = op_files_create();
+	images->jits = op_jits_create(setup->input);
+	images->kernel = op_kernel_create(images, setup->settings);
+	return images;
+}
+
+void op_images_configure(struct op_images *images, const struct op_settings *settings)
+{
+	images->shelf.budget = settings->max_disk / 2;
+	op_kernel_configure(images->kernel, settings);
+}
+
+void op_images_release(struct op_images *images)
+{
+	if (--images->users)
+		return;
+	op_jits_destroy(images->jits);
+	op_files_destroy(images->files);
+	op_watches_destroy(images->watches);
+	pthread_cond_destroy(&images->workers.work);
+	pthread_cond_destroy(&images->workers.progress);
+	pthread_mutex_destroy(&images->lock);
+	free(images->session_dir);
+	free(images);
+}
+
+void op_images_destroy(struct op_images *images)
+{
+	if (!images)
+		return;
+	op_images_settle(images, op_monotonic_now() + 5 * OP_SECOND);
+	op_workers_stop(images, op_monotonic_now() + OP_SECOND / 2);
+	op_jits_forget(images);
+	op_files_forget(images, true);
+	op_kernel_destroy(images->kernel);
+	for (size_t i = 0; i < OP_LENGTH(images->vdsos); i++)
+		op_image_release(images->vdsos[i]);
+	op_images_release(images);
+}
+
+static bool is_anonymous(const char *path)
+{
+	/* Shared memory has a name, but no file that says what code is in it. */
+	static const char *const names[] = { "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+					     "/memfd:doublemapper" };
+
+	for (size_t i = 0; i < OP_LENGTH(names); i++)
+		if (op_starts_with(path, names[i]))
+			return true;
+	return path[0] != '/';
+}
+
+struct op_image *op_images_map(struct op_images *images, const struct op_record *map)
+{
+	if (!strcmp(map->map.path, "[vdso]"))
+		return op_vdso_map(images, map);
+	if (is_anonymous(map->map.path) || op_is_jitdump(map->map.path))
+		return op_jits_map(images, map);
+	return op_files_map(images, map);
+}
+
+void op_images_tick(struct op_images *images)
+{
+	images->tick++;
+	op_files_tick(images);
+	op_jits_refresh(images, false);
+	op_kernel_tick(images->kernel);
+}
+
+void op_images_settle(struct op_images *images, int64_t deadline)
+{
+	op_jits_refresh(images, true);
+	op_workers_settle(images, deadline);
+}
+
+void op_images_shrink(struct op_images *images)
+{
+	op_files_forget(images, false);
+}

@@ -1,0 +1,16 @@
+/* Code without a file. Each process has one image for all of it, named from the files that JIT
+ * compilers write for perf. Its identity comes from the process, since its list keeps growing. */
+#pragma once
+
+#include "daemon/images/image.h"
+
+/* `input` is a recording's file, or NULL. */
+struct op_jits *op_jits_create(const char *input);
+void op_jits_destroy(struct op_jits *jits);
+/* A runtime announces its jitdump by mapping it. */
+bool op_is_jitdump(const char *path);
+struct op_image *op_jits_map(struct op_images *images, const struct op_record *map);
+/* Has the files of sampled processes read again, if they changed. Unless `urgent`, a large one
+ * is read less often. For any thread. */
+void op_jits_refresh(struct op_images *images, bool urgent);
+void op_jits_forget(struct op_images *images);

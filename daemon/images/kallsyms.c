@@ -1,0 +1,124 @@
+/* Reads /proc/kallsyms, which gives addresses and no sizes. */
+#include "daemon/images/kallsyms.h"
+
+#include <string.h>
+
+#include "libop/memory.h"
+#include "libop/text.h"
+
+#define MAX_LINE 1024
+
+struct line {
+	uint64_t address;
+	bool is_code;
+	const char *name, *owner; /* the owner is "" in the kernel proper */
+	char text[MAX_LINE];
+};
+
+/* "ADDRESS TYPE NAME", then perhaps a tab and "[OWNER]". */
+static bool read_line(FILE *kallsyms, struct line *line)
+{
+	while (fgets_unlocked(line->text, sizeof(line->text), kallsyms)) {
+		char *at, *end;
+
+		line->address = strtoull(line->text, &at, 16);
+		if (at[0] != ' ' || !at[1] || at[2] != ' ')
+			continue;
+		line->name = at + 3;
+		/* On arm64, $x and $d only mark where code and data start. */
+		line->is_code = strchr("tTwW", at[1]) && line->name[0] != '$';
+		end = at + 3 + strcspn(at + 3, "\t\n");
+		line->owner = "";
+		if (end[0] == '\t' && end[1] == '[') {
+			line->owner = end + 2;
+			end[2 + strcspn(end + 2, "]")] = '\0';
+		}
+		*end = '\0';
+		return true;
+	}
+	return false;
+}
+
+uint64_t op_kallsyms_start(FILE *kallsyms)
+{
+	uint64_t stext = 0;
+	struct line line;
+
+	/* Some kernels list only _stext, which never lies before _text. */
+	while (read_line(kallsyms, &line) && (!stext || line.address == stext)) {
+		if (!strcmp(line.name, "_text"))
+			return line.address;
+		if (!strcmp(line.name, "_stext")) {
+			if (!line.address)
+				break;
+			stext = line.address;
+		}
+	}
+	return stext;
+}
+
+/* A label that the linker put at the edge of a section. */
+static bool is_marker(const char *name)
+{
+	static const char *const names[] = { "_text", "_stext", "_etext", "_sinittext",
+					     "_einittext" };
+
+	if (name[0] != '_')
+		return false;
+	for (size_t i = 0; i < OP_LENGTH(names); i++)
+		if (!strcmp(name, names[i]))
+			return true;
+	return op_starts_with(name, "__") &&
+	       (op_ends_with(name, "_text_start") || op_ends_with(name, "_text_end") ||
+		op_ends_with(name, "_thunk_start") || op_ends_with(name, "_thunk_end"));
+}
+
+static void add(struct op_symbol_writer *list, uint64_t offset, uint64_t size, const char *name)
+{
+	struct op_listed_symbol symbol = { { offset }, { offset }, size, name };
+
+	op_symbol_writer_add(list, &symbol);
+}
+
+uint64_t op_kallsyms_list_kernel(FILE *kallsyms, uint64_t start, struct op_symbol_writer *list)
+{
+	char name[MAX_LINE] = "";
+	uint64_t at = start, end = start;
+	struct line line;
+
+	while (read_line(kallsyms, &line) && !line.owner[0]) {
+		if (line.address < at || line.name[0] == '$')
+			continue;
+		if (line.address > at) {
+			if (name[0])
+				add(list, at - start, line.address - at, name);
+			at = line.address;
+			name[0] = '\0';
+		}
+		if (!line.is_code)
+			continue;
+		end = at;
+		/* Of several names for one address, perf shows the last, and so do we. */
+		if (!is_marker(line.name))
+			snprintf(name, sizeof(name), "%s", line.name);
+	}
+	return end - start;
+}
+
+size_t op_kallsyms_list_owned(FILE *kallsyms, const char *owner, struct op_kernel_text text,
+			      struct op_symbol_writer *list)
+{
+	struct line line;
+	size_t count = 0;
+
+	/* These come in no order, so each is given the rest of the text, for readers to cut. */
+	while (read_line(kallsyms, &line)) {
+		uint64_t offset = line.address - text.start;
+
+		if (line.is_code && offset < text.size && !strcmp(line.owner, owner)) {
+			add(list, offset, text.size - offset, line.name);
+			count++;
+		}
+	}
+	return count;
+}

@@ -1,0 +1,37 @@
+/* The kernel's own code: the kernel proper, modules and BPF programs. */
+#pragma once
+
+#include "daemon/images/image.h"
+#include "daemon/images/kallsyms.h"
+
+/* Which image lies at which address. For the draining thread. */
+struct op_kernel *op_kernel_create(struct op_images *images, const struct op_settings *settings);
+void op_kernel_configure(struct op_kernel *kernel, const struct op_settings *settings);
+void op_kernel_tick(struct op_kernel *kernel);
+void op_kernel_destroy(struct op_kernel *kernel);
+
+/* The running kernel, as a snapshot that serves for the whole boot. */
+struct op_kernel_snapshot {
+	struct op_kernel_text text;
+	struct op_identity identity;
+	struct op_build_id build_id;
+};
+
+/* Waits for /proc/kallsyms, unless an earlier snapshot of this boot is kept. */
+void op_kernel_snapshot_take(struct op_shelf *shelf, struct op_kernel_snapshot *snapshot);
+struct op_image *op_kernel_image_create(struct op_images *images, const char *path,
+					const struct op_kernel_snapshot *snapshot);
+/* A module that is loaded at `text`. */
+struct op_image *op_module_image_create(struct op_images *images, const char *name,
+					struct op_kernel_text text);
+/* One function that the kernel generated. With `short_name`, kallsyms has a longer one. */
+struct op_image *op_bpf_image_create(struct op_images *images, const char *name,
+				     struct op_kernel_text text, bool short_name);
+struct op_build_id op_module_build_id(const char *name);
+struct op_build_id op_running_build_id(void);
+
+typedef void op_code_visitor(void *self, const char *name, struct op_kernel_text text);
+
+/* What is loaded now, as far as this user may know. */
+void op_each_module(op_code_visitor *visit, void *self);
+void op_each_bpf_function(op_code_visitor *visit, void *self);

@@ -1,0 +1,197 @@
+/* Keeps the symbol lists of the kernel, its modules and its BPF programs. */
+#include <fcntl.h>
+
+#include "daemon/images/kernel.h"
+#include "libop/file.h"
+#include "libop/text.h"
+
+struct kernel_image {
+	struct op_image image;
+	struct op_kernel_text text;
+	bool short_name;
+};
+
+/* Addresses stay out of it, since the store's readers may not know them. */
+struct boot_file {
+	struct op_identity identity;
+	uint64_t size;
+	uint64_t check;
+};
+
+static FILE *open_kallsyms(void)
+{
+	return fopen("/proc/kallsyms", "re");
+}
+
+static bool list_kernel(struct op_shelf *shelf, struct op_kernel_snapshot *snapshot)
+{
+	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *list = op_symbol_writer_create();
+	OP_AUTO_STREAM FILE *kallsyms = open_kallsyms();
+
+	if (!kallsyms)
+		return false;
+	snapshot->text.size = op_kallsyms_list_kernel(kallsyms, snapshot->text.start, list);
+	snapshot->identity = op_symbol_writer_finish(list);
+	return op_shelf_has(shelf, &snapshot->identity, OP_KEPT_SYMBOLS, 0) ||
+	       op_shelf_put_list(shelf, list, &snapshot->identity);
+}
+
+static uint64_t check_of(const struct boot_file *boot)
+{
+	struct op_identity hash = op_identity_of_bytes(boot, offsetof(struct boot_file, check));
+	uint64_t check;
+
+	memcpy(&check, hash.bytes, sizeof(check));
+	return check;
+}
+
+static bool recall(struct op_shelf *shelf, const char *name, struct op_kernel_snapshot *snapshot)
+{
+	OP_AUTO_CLOSE int folder = op_shelf_open(shelf);
+	OP_AUTO_BUFFER struct op_buffer file = { 0 };
+	struct boot_file boot;
+
+	if (!op_read_file(folder, name, sizeof(boot), &file) || file.size != sizeof(boot))
+		return false;
+	memcpy(&boot, file.bytes, sizeof(boot));
+	snapshot->identity = boot.identity;
+	snapshot->text.size = le64toh(boot.size);
+	return boot.check == check_of(&boot) &&
+	       op_shelf_has(shelf, &boot.identity, OP_KEPT_SYMBOLS, 0);
+}
+
+void op_kernel_snapshot_take(struct op_shelf *shelf, struct op_kernel_snapshot *snapshot)
+{
+	OP_AUTO_STREAM FILE *kallsyms = open_kallsyms();
+	char boot_id[64], name[64] = "boot.";
+	struct op_identity hash;
+	bool knows_boot;
+
+	*snapshot = (struct op_kernel_snapshot){ .build_id = op_running_build_id() };
+	snapshot->text.start = kallsyms ? op_kallsyms_start(kallsyms) : 0;
+	if (!snapshot->text.start)
+		return;
+	knows_boot = op_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
+	if (knows_boot) {
+		hash = op_identity_of_bytes(boot_id, strlen(boot_id));
+		op_hex(name + strlen(name), hash.bytes, sizeof(uint64_t));
+		if (recall(shelf, name, snapshot))
+			return;
+	}
+	if (list_kernel(shelf, snapshot) && knows_boot) {
+		struct boot_file boot = { snapshot->identity, htole64(snapshot->text.size), 0 };
+
+		boot.check = check_of(&boot);
+		op_shelf_put_bytes(shelf, name, &boot, sizeof(boot));
+	}
+}
+
+static bool is_kept(struct op_image *image)
+{
+	return op_image_fault(image) == OP_IMAGE_SOUND &&
+	       op_shelf_has(&image->images->shelf, &image->identity, OP_KEPT_SYMBOLS, 0);
+}
+
+static void keep_kernel(struct op_image *image)
+{
+	struct op_kernel_snapshot snapshot = { .text = ((struct kernel_image *)image)->text };
+
+	if (!is_kept(image))
+		list_kernel(&image->images->shelf, &snapshot);
+}
+
+static size_t list_owned(struct op_image *image, const char *owner, struct op_symbol_writer *list)
+{
+	OP_AUTO_STREAM FILE *kallsyms = open_kallsyms();
+	struct op_kernel_text text = ((struct kernel_image *)image)->text;
+
+	return kallsyms ? op_kallsyms_list_owned(kallsyms, owner, text, list) : 0;
+}
+
+static void publish(struct op_image *image, struct op_symbol_writer *list)
+{
+	struct op_identity identity = op_symbol_writer_finish(list);
+
+	if (!op_shelf_has(&image->images->shelf, &identity, OP_KEPT_SYMBOLS, 0))
+		op_shelf_put_list(&image->images->shelf, list, &identity);
+	op_image_identified(image, &identity);
+}
+
+static void keep_module(struct op_image *image)
+{
+	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *list = NULL;
+	struct op_build_id build_id;
+
+	if (is_kept(image))
+		return;
+	list = op_symbol_writer_create();
+	build_id = op_module_build_id(image->path);
+	if (list_owned(image, image->path, list)) {
+		op_image_set_build_id(image, &build_id);
+		publish(image, list);
+	} else {
+		op_image_failed(image, OP_IMAGE_GONE);
+	}
+}
+
+static void keep_bpf(struct op_image *image)
+{
+	struct kernel_image *code = (struct kernel_image *)image;
+	struct op_listed_symbol whole = { .size = code->text.size, .name = image->path };
+	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *list = NULL;
+
+	if (is_kept(image))
+		return;
+	list = op_symbol_writer_create();
+	if (!code->short_name || !list_owned(image, "bpf", list))
+		op_symbol_writer_add(list, &whole);
+	publish(image, list);
+}
+
+static const struct op_image_type types[OP_IMAGE_KINDS] = {
+	[OP_IMAGE_KERNEL] = { .work[OP_JOB_KEEP] = keep_kernel },
+	[OP_IMAGE_MODULE] = { .work[OP_JOB_KEEP] = keep_module },
+	[OP_IMAGE_BPF] = { .work[OP_JOB_KEEP] = keep_bpf },
+};
+
+static struct kernel_image *create(struct op_images *images, enum op_image_kind kind,
+				   const char *path, struct op_kernel_text text)
+{
+	struct kernel_image *code =
+		op_image_create(images, &types[kind], sizeof(*code), kind, path);
+
+	code->text = text;
+	return code;
+}
+
+struct op_image *op_kernel_image_create(struct op_images *images, const char *path,
+					const struct op_kernel_snapshot *snapshot)
+{
+	struct op_image *image;
+
+	if (op_identity_known(&snapshot->identity)) {
+		image = &create(images, OP_IMAGE_KERNEL, path, snapshot->text)->image;
+		op_image_identified(image, &snapshot->identity);
+	} else {
+		image = op_image_create_bare(images, OP_IMAGE_KERNEL, path,
+					     images->recording ? OP_IMAGE_ELSEWHERE
+							       : OP_IMAGE_UNREADABLE);
+	}
+	image->build_id = snapshot->build_id;
+	return image;
+}
+
+struct op_image *op_module_image_create(struct op_images *images, const char *name,
+					struct op_kernel_text text)
+{
+	return &create(images, OP_IMAGE_MODULE, name, text)->image;
+}
+
+struct op_image *op_bpf_image_create(struct op_images *images, const char *name,
+				     struct op_kernel_text text, bool short_name)
+{
+	struct kernel_image *code = create(images, OP_IMAGE_BPF, name, text);
+
+	code->short_name = short_name;
+	return &code->image;
+}

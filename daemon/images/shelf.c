@@ -1,0 +1,171 @@
+/* Puts files in SESSION-DIR/images/, within its budget. */
+#include "daemon/images/shelf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "libop/clock.h"
+#include "libop/file.h"
+
+#define TOUCH_AFTER_SECONDS 600
+#define DISK_RESERVE ((uint64_t)64 << 20)
+
+int op_shelf_open(struct op_shelf *shelf)
+{
+	int folder = op_kept_folder(shelf->session_dir);
+
+	if (folder < 0 && errno == ENOENT) {
+		OP_AUTO_FREE char *path = op_format("%s/" OP_KEPT_FOLDER, shelf->session_dir);
+
+		mkdir(path, 0750);
+		folder = op_kept_folder(shelf->session_dir);
+	}
+	return folder;
+}
+
+bool op_shelf_has(struct op_shelf *shelf, const struct op_identity *identity,
+		  enum op_kept_kind kind, uint64_t size)
+{
+	OP_AUTO_CLOSE int folder = op_shelf_open(shelf);
+	struct op_kept_name name = op_kept_name(identity, kind);
+	struct stat status;
+
+	/* A power cut can leave a file short. */
+	if (fstatat(folder, name.text, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode) ||
+	    !status.st_size || (size && (uint64_t)status.st_size != size))
+		return false;
+	if (time(NULL) - status.st_mtime > TOUCH_AFTER_SECONDS)
+		utimensat(folder, name.text, NULL, AT_SYMLINK_NOFOLLOW);
+	return true;
+}
+
+static uint64_t measure(int folder)
+{
+	int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	OP_AUTO_DIR DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	const struct dirent *entry;
+	struct stat status;
+	uint64_t bytes = 0;
+
+	if (!dir)
+		op_close(&fd);
+	while (dir && (entry = readdir(dir)))
+		if (!fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+		    S_ISREG(status.st_mode))
+			bytes += status.st_size;
+	return bytes;
+}
+
+/* Counts `size` more bytes, unless that passes `limit`. */
+static bool reserve(struct op_shelf *shelf, int folder, uint64_t size, uint64_t limit)
+{
+	int64_t now = op_monotonic_now();
+	bool looks_full = shelf->used + size > limit;
+
+	if (!limit)
+		return true;
+	if (size > limit)
+		return false;
+	/* The store evicts, and other collectors add, without telling us. */
+	if (!shelf->measured || now - shelf->measured > (looks_full ? 5 * OP_SECOND : OP_MINUTE)) {
+		shelf->measured = now;
+		shelf->used = measure(folder);
+	}
+	if (atomic_fetch_add(&shelf->used, size) + size <= limit)
+		return true;
+	shelf->used -= size;
+	return false;
+}
+
+bool op_shelf_lacks_binary(struct op_shelf *shelf, const struct op_identity *identity,
+			   uint64_t size)
+{
+	OP_AUTO_CLOSE int folder = -1;
+
+	if (op_shelf_has(shelf, identity, OP_KEPT_ELF, size))
+		return false;
+	if (!shelf->budget || !op_shelf_has(shelf, identity, OP_KEPT_SYMBOLS, 0))
+		return true;
+	folder = op_shelf_open(shelf);
+	if (!reserve(shelf, folder, size, shelf->budget / 2))
+		return false;
+	shelf->used -= size;
+	return true;
+}
+
+/* The last of a disk is left to the samples, and to everyone else. */
+static bool disk_has_room(int folder, uint64_t size)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(folder, &disk) || !disk.f_blocks)
+		return true;
+	return disk.f_bavail * disk.f_frsize >=
+	       size + OP_MIN(DISK_RESERVE, disk.f_blocks * disk.f_frsize / 2);
+}
+
+static bool copy_by_reading(int source, int target, off_t done, off_t size)
+{
+	char chunk[32768];
+
+	while (done < size) {
+		ssize_t got = pread(source, chunk, OP_MIN((off_t)sizeof(chunk), size - done), done);
+
+		if (got <= 0 || !op_write_all(target, chunk, got))
+			return false;
+		done += got;
+	}
+	return true;
+}
+
+static bool copy(int source, int target, off_t size)
+{
+	off_t done = 0;
+
+	if (ioctl(target, FICLONE, source) == 0)
+		return true;
+	while (done < size && sendfile(target, source, &done, size - done) > 0)
+		;
+	return copy_by_reading(source, target, done, size);
+}
+
+bool op_shelf_copy(struct op_shelf *shelf, int folder, int source, uint64_t size,
+		   struct op_kept_draft *draft)
+{
+	/* Symbol lists get the last eighth: a binary may be found again by its path, they cannot.
+	 */
+	uint64_t limit = shelf->budget - shelf->budget / 8;
+
+	return disk_has_room(folder, size) && reserve(shelf, folder, size, limit) &&
+	       op_kept_draft_begin(draft, folder) && copy(source, draft->fd, (off_t)size);
+}
+
+bool op_shelf_put_list(struct op_shelf *shelf, struct op_symbol_writer *list,
+		       const struct op_identity *identity)
+{
+	OP_AUTO_CLOSE int folder = op_shelf_open(shelf);
+	struct stat old;
+	size_t size;
+
+	op_symbol_writer_bytes(list, &size);
+	if (!fstatat(folder, op_kept_name(identity, OP_KEPT_SYMBOLS).text, &old, 0))
+		size -= OP_MIN(size, (size_t)old.st_size);
+	return folder >= 0 && reserve(shelf, folder, size, shelf->budget) &&
+	       op_symbol_writer_publish(list, folder, identity);
+}
+
+bool op_shelf_put_bytes(struct op_shelf *shelf, const char *name, const void *bytes, size_t size)
+{
+	OP_AUTO_CLOSE int folder = op_shelf_open(shelf);
+	OP_AUTO_KEPT_DRAFT struct op_kept_draft draft = { .fd = -1 };
+
+	shelf->used += size;
+	return op_kept_draft_begin(&draft, folder) && op_write_all(draft.fd, bytes, size) &&
+	       op_kept_draft_publish(&draft, name);
+}

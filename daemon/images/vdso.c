@@ -1,0 +1,144 @@
+/* Keeps the vdso: ours, which every 64-bit process shares, or a 32-bit process's. */
+#include "daemon/images/vdso.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/images/elf_notes.h"
+#include "libop/file.h"
+
+#define MAX_VDSO_SIZE ((size_t)256 * 1024)
+
+struct vdso {
+	struct op_image image;
+	uint32_t pid; /* with `start` and `size`: where a 32-bit one is read from */
+	uint64_t start, size;
+	struct op_buffer bytes; /* fixed once the image is identified */
+};
+
+static int open_bytes(struct op_image *image)
+{
+	const struct op_buffer *bytes = &((struct vdso *)image)->bytes;
+	int fd = memfd_create("vdso", MFD_CLOEXEC);
+
+	if (fd >= 0 && (!op_write_all(fd, bytes->bytes, bytes->size) || lseek(fd, 0, SEEK_SET)))
+		op_close(&fd);
+	return fd;
+}
+
+static void identify(struct vdso *vdso)
+{
+	struct op_identity identity = op_identity_of_bytes(vdso->bytes.bytes, vdso->bytes.size);
+	OP_AUTO_CLOSE int fd = open_bytes(&vdso->image);
+	struct op_build_id build_id;
+
+	op_elf_build_id(fd, &build_id);
+	op_image_set_build_id(&vdso->image, &build_id);
+	op_image_identified(&vdso->image, &identity);
+}
+
+static void read_own(struct vdso *vdso)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it as a number. */
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header) {
+		op_image_failed(&vdso->image, OP_IMAGE_UNREADABLE);
+		return;
+	}
+	/* The section headers come last. */
+	op_put(&vdso->bytes, header,
+	       header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
+	identify(vdso);
+}
+
+static void read_from_process(struct op_image *image)
+{
+	struct vdso *vdso = (struct vdso *)image;
+	OP_AUTO_FREE char *path = op_format("/proc/%u/mem", vdso->pid);
+	OP_AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+	size_t size = OP_MIN(vdso->size, MAX_VDSO_SIZE);
+	const Elf32_Ehdr *header = op_put_space(&vdso->bytes, size);
+
+	if (size >= sizeof(*header) &&
+	    pread(memory, vdso->bytes.bytes, size, (off_t)vdso->start) == (ssize_t)size &&
+	    !memcmp(header->e_ident, ELFMAG, SELFMAG) && header->e_ident[EI_CLASS] == ELFCLASS32) {
+		identify(vdso);
+	} else {
+		op_buffer_free(&vdso->bytes);
+		op_image_failed(image, OP_IMAGE_GONE);
+	}
+}
+
+static void keep(struct op_image *image)
+{
+	const struct op_buffer *bytes = &((struct vdso *)image)->bytes;
+	struct op_shelf *shelf = &image->images->shelf;
+
+	if (!bytes->size)
+		op_image_failed(image, OP_IMAGE_GONE);
+	else if (!op_shelf_has(shelf, &image->identity, OP_KEPT_ELF, bytes->size))
+		op_shelf_put_bytes(shelf, op_kept_name(&image->identity, OP_KEPT_ELF).text,
+				   bytes->bytes, bytes->size);
+}
+
+static void free_vdso(struct op_image *image)
+{
+	op_buffer_free(&((struct vdso *)image)->bytes);
+}
+
+static const struct op_image_type vdso_type = {
+	.work = { [OP_JOB_PIN] = read_from_process, [OP_JOB_KEEP] = keep },
+	.free = free_vdso,
+	.open = open_bytes,
+};
+
+static struct vdso *create(struct op_images *images)
+{
+	return op_image_create(images, &vdso_type, sizeof(struct vdso), OP_IMAGE_VDSO, "[vdso]");
+}
+
+static struct op_image *own_vdso(struct op_images *images)
+{
+	if (!images->vdsos[0]) {
+		struct vdso *vdso = create(images);
+
+		read_own(vdso);
+		images->vdsos[0] = &vdso->image;
+	}
+	return images->vdsos[0];
+}
+
+static struct op_image *narrow_vdso(struct op_images *images, const struct op_record *map)
+{
+	struct vdso *vdso;
+
+	if (images->vdsos[1] && op_image_fault(images->vdsos[1]) != OP_IMAGE_GONE)
+		return images->vdsos[1];
+	op_image_release(images->vdsos[1]);
+	vdso = create(images);
+	vdso->pid = map->pid;
+	vdso->start = map->map.start.v;
+	vdso->size = map->map.size;
+	images->vdsos[1] = &vdso->image;
+	op_workers_ask(&vdso->image, OP_JOB_PIN);
+	return &vdso->image;
+}
+
+struct op_image *op_vdso_map(struct op_images *images, const struct op_record *map)
+{
+	struct op_build_id recorded = op_mapped_build_id(&map->map);
+	bool is_narrow = map->map.start.v <= UINT32_MAX;
+	struct op_image *image;
+
+	if (!images->recording)
+		return op_image_hold(is_narrow ? narrow_vdso(images, map) : own_vdso(images));
+	if (!is_narrow && op_build_ids_match(&recorded, &own_vdso(images)->build_id))
+		return op_image_hold(own_vdso(images));
+	image = op_image_create_bare(images, OP_IMAGE_VDSO, "[vdso]", OP_IMAGE_ELSEWHERE);
+	image->build_id = recorded;
+	return image;
+}
