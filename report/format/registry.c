@@ -16,6 +16,7 @@ extern const struct op_format op_format_folded;
 /* Archives. */
 
 /* Waits. */
+extern const struct op_format op_format_locks_text, op_format_locks_json, op_format_locks_csv;
 
 static const struct op_format *const formats[] = {
 	&op_format_text,
@@ -32,6 +33,9 @@ static const struct op_format *const formats[] = {
 	/* Archives. */
 
 	/* Waits. */
+	&op_format_locks_text,
+	&op_format_locks_json,
+	&op_format_locks_csv,
 };
 
 static const char *const view_names[OP_VIEWS] = {

@@ -84,6 +84,7 @@ void op_cfa_from_expression(struct op_cursor expression, const struct op_abi *ab
 	uint64_t addend = 0;
 	bool understood = true;
 
+	state->by_expression = true;
 	state->plt_push_end = 0;
 	if (take_if(&expression, DW_OP_plus_uconst)) {
 		addend = op_take_varint(&expression);

@@ -81,7 +81,17 @@ static void define_cfa(struct run *run, uint64_t base, int64_t offset)
 {
 	run->state.rule.cfa = op_recipe(OP_HOW_IS, base, offset);
 	run->state.rule.cfa_addend = 0;
+	run->state.cfa_offset = offset;
+	run->state.by_expression = false;
 	run->state.plt_push_end = 0;
+}
+
+/* While an expression is in force, the offset only waits for the next change of register. */
+static void move_cfa(struct run *run, int64_t offset)
+{
+	run->state.cfa_offset = offset;
+	if (!run->state.by_expression)
+		define_cfa(run, run->state.rule.cfa.base, offset);
 }
 
 /* The instructions whose first operand is a register. */
@@ -129,7 +139,7 @@ static bool run_on_register(struct run *run, uint8_t opcode)
 		define_cfa(run, column, take_signed_scaled(run));
 		return true;
 	case DW_CFA_def_cfa_register:
-		define_cfa(run, column, run->state.rule.cfa.offset);
+		define_cfa(run, column, run->state.cfa_offset);
 		return true;
 	default:
 		return false;
@@ -147,10 +157,10 @@ static bool run_extended(struct run *run, uint8_t opcode)
 		op_take_varint(in);
 		return true;
 	case DW_CFA_def_cfa_offset:
-		define_cfa(run, run->state.rule.cfa.base, (int64_t)op_take_varint(in));
+		move_cfa(run, (int64_t)op_take_varint(in));
 		return true;
 	case DW_CFA_def_cfa_offset_sf:
-		define_cfa(run, run->state.rule.cfa.base, take_signed_scaled(run));
+		move_cfa(run, take_signed_scaled(run));
 		return true;
 	case DW_CFA_def_cfa_expression:
 		op_cfa_from_expression(take_block(run), &run->binary->abi, &run->state);

@@ -7,6 +7,8 @@
 /* The rules in force at one address. */
 struct op_frame_state {
 	struct op_rule rule;
+	int64_t cfa_offset; /* as last given plainly */
+	bool by_expression;
 	unsigned plt_push_end; /* in a PLT, entries have pushed a word from this byte on */
 };
 
