@@ -1,0 +1,6 @@
+report_liboprep_a_SOURCES += \
+	report/source/oprofile/models.c \
+	report/source/oprofile/name.c \
+	report/source/oprofile/oprofile.h \
+	report/source/oprofile/sample_file.c \
+	report/source/oprofile/session.c

@@ -5,9 +5,10 @@
 
 #include "report/source/source.h"
 
-extern const struct op_source op_source_store;
+extern const struct op_source op_source_oprofile, op_source_store;
 
 static const struct op_source *const sources[] = {
+	&op_source_oprofile,
 	/* Last, because it takes any directory, and explains what is missing there. */
 	&op_source_store,
 };
