@@ -13,6 +13,7 @@ struct op_names_options {
 	const char *const *session_dirs; /* each has kept images under images/ */
 	const char *const *image_paths;	 /* --image-path: trees to search by base name */
 	const char *root;		 /* --root */
+	const char *vmlinux;		 /* --vmlinux, in place of what was recorded */
 	enum op_demangling demangling;
 	bool lines;    /* files and lines */
 	bool inlines;  /* inlined frames; implies `lines` */
@@ -86,8 +87,12 @@ static inline op_id op_place_innermost(const struct op_place *place)
 /* The variable at a count's `data` frame, as "name" or "name+0x10"; NULL when there is none. */
 const char *op_names_variable(const struct op_names *names, op_id data);
 
-/* The closing notes: what share of the profile's samples has no name, where, and what would help. */
+/* The closing notes: what share of the profile's samples has no name, where, and what would help.
+ */
 void op_names_explain(const struct op_names *names, struct op_notes *notes);
 
 /* "none", "normal" or "smart", in any letter case. */
 bool op_parse_demangling(const char *text, enum op_demangling *demangling, struct op_err *err);
+
+/* Writes IDENTITY.sym beside a kept binary, after which that can be deleted. */
+bool op_keep_names(const char *session_dir, const char *identity, struct op_err *err);

@@ -1,0 +1,206 @@
+/* A child's work on one image. Names are sent before lines are read, so that debug data that
+ * kills the child costs only the lines. */
+#include <inttypes.h>
+
+#include "report/symbols/demangle.h"
+#include "report/symbols/lines.h"
+#include "report/symbols/resolved.h"
+
+struct function_key {
+	uint64_t start, size; /* 0 for an inlined function */
+	op_id name, file;     /* `file` and `line` tell inlined functions apart */
+	uint32_t line, kind;
+};
+
+struct answering {
+	const struct op_names *names;
+	const struct op_image_names *image;
+	struct op_code code;
+	struct op_buffer out;
+	struct op_table functions; /* function_key */
+	struct op_strings texts, files;
+	size_t notes_sent;
+};
+
+static const struct op_question *question_at(const struct answering *self, size_t index)
+{
+	return op_table_row(&self->names->answers, self->image->questions.at[index]);
+}
+
+static void put_numbers(struct answering *self, enum op_answer tag, const uint64_t *numbers,
+			size_t count)
+{
+	op_put_u8(&self->out, tag);
+	for (size_t i = 0; i < count; i++)
+		op_put_varint(&self->out, numbers[i]);
+}
+
+#define PUT(self, tag, ...)                                 \
+	put_numbers(self, tag, (uint64_t[]){ __VA_ARGS__ }, \
+		    OP_LENGTH(((uint64_t[]){ __VA_ARGS__ })))
+
+static void send_answers(struct answering *self)
+{
+	for (; self->notes_sent < self->code.notes.count; self->notes_sent++) {
+		op_put_u8(&self->out, OP_ANSWER_NOTE);
+		op_put_string(&self->out, self->code.notes.at[self->notes_sent]);
+	}
+	op_job_send(self->code.job, &self->out);
+}
+
+static op_id file_number(struct answering *self, const char *path)
+{
+	op_id known = self->files.table.count, number = op_strings_add(&self->files, path);
+
+	if (number > known) {
+		op_put_u8(&self->out, OP_ANSWER_FILE);
+		op_put_string(&self->out, path);
+	}
+	return number;
+}
+
+static op_id function_number(struct answering *self, const struct function_key *key, uint64_t start)
+{
+	op_id known = self->functions.count, number = op_table_add(&self->functions, key);
+
+	if (number <= known)
+		return number;
+	const char *name = op_strings_text(&self->texts, key->name);
+	OP_AUTO_FREE char *plain = op_demangle(name, self->names->demangling);
+
+	PUT(self, OP_ANSWER_FUNCTION, key->kind, start, key->size);
+	op_put_string(&self->out, name);
+	op_put_string(&self->out, strcmp(plain, name) != 0 ? plain : "");
+	if (key->file)
+		PUT(self, OP_ANSWER_OPENING, number, key->file, key->line);
+	return number;
+}
+
+static bool lacks_name(struct answering *self, const struct op_question *question)
+{
+	struct op_symbol symbol;
+	uint64_t within;
+
+	if (question->data)
+		return !op_code_variable(&self->code, question->offset, &symbol, &within);
+	return !op_code_function(&self->code, question->offset, &symbol) || !symbol.name;
+}
+
+static bool needs_debug_file(struct answering *self)
+{
+	if (self->names->lines && !op_binary_has_dwarf(self->code.binary))
+		return true;
+	for (size_t i = 0; i < self->image->questions.count; i++)
+		if (lacks_name(self, question_at(self, i)))
+			return true;
+	return false;
+}
+
+static void answer_place(struct answering *self, size_t index, struct op_fileoff offset)
+{
+	struct op_elfaddr address;
+	struct op_symbol symbol;
+	op_id function = 0;
+
+	op_code_address(&self->code, offset, &address);
+	if (op_code_function(&self->code, offset, &symbol)) {
+		struct function_key key = { .start = symbol.start.v,
+					    .size = symbol.size,
+					    .name = op_strings_add(&self->texts, symbol.name),
+					    .kind = symbol.name ? OP_FUNCTION_NAMED
+								: OP_FUNCTION_UNNAMED };
+
+		function = function_number(self, &key, key.start);
+	}
+	PUT(self, OP_ANSWER_PLACE, index, address.v, function);
+}
+
+static void answer_variable(struct answering *self, size_t index, struct op_fileoff offset)
+{
+	struct op_symbol symbol;
+	uint64_t within;
+
+	if (!op_code_variable(&self->code, offset, &symbol, &within))
+		return;
+	OP_AUTO_FREE char *name = op_demangle(symbol.name, self->names->demangling);
+
+	PUT(self, OP_ANSWER_VARIABLE, index);
+	op_put_format(&self->out, "%s", name);
+	if (within)
+		op_put_format(&self->out, "+0x%" PRIx64, within);
+	op_put_u8(&self->out, 0);
+}
+
+static void answer_line(struct answering *self, size_t index, struct op_elfaddr address,
+			const struct op_location *location)
+{
+	size_t count = self->names->inlines ? location->inlined.count : 0;
+	OP_AUTO_BUFFER struct op_buffer frames = { 0 };
+	op_id file = file_number(self, location->position.file);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct op_inline_frame *frame = &location->inlined.at[i];
+		struct function_key key = { .name = op_strings_add(&self->texts, frame->name),
+					    .file = file_number(self, frame->declared.file),
+					    .line = frame->declared.line,
+					    .kind = OP_FUNCTION_INLINED };
+
+		op_put_varint(&frames, function_number(self, &key, address.v));
+		op_put_varint(&frames, file_number(self, frame->called.file));
+		op_put_varint(&frames, frame->called.line);
+	}
+	PUT(self, OP_ANSWER_LINE, index, file, location->position.line, count);
+	op_put(&self->out, frames.bytes, frames.size);
+}
+
+static void answer_lines(struct answering *self, struct op_lines *lines)
+{
+	struct op_location location = { 0 };
+	struct op_elfaddr address;
+
+	OP_EACH(number, &self->functions) {
+		const struct function_key *key = op_table_row(&self->functions, number);
+
+		op_lines_find(lines, (struct op_elfaddr){ key->start }, &location);
+		struct op_position opening = op_location_outermost(&location);
+		op_id file = file_number(self, opening.file);
+
+		PUT(self, OP_ANSWER_OPENING, number, file, opening.line);
+	}
+	for (size_t i = 0; i < self->image->questions.count; i++) {
+		const struct op_question *question = question_at(self, i);
+
+		if (question->data || !op_code_address(&self->code, question->offset, &address))
+			continue;
+		op_lines_find(lines, address, &location);
+		answer_line(self, i, address, &location);
+	}
+	free(location.inlined.at);
+}
+
+void op_answer_questions(const struct op_names *names, const struct op_image_names *image,
+			 struct op_job *job)
+{
+	struct answering self = { .names = names, .image = image };
+
+	op_table_init(&self.functions, sizeof(struct function_key), sizeof(struct function_key));
+	op_strings_init(&self.texts);
+	op_strings_init(&self.files);
+	op_code_init(&self.code, job, &names->search, names->profile, image->image);
+	op_code_open(&self.code, names->lines);
+	if (self.code.binary && needs_debug_file(&self))
+		op_code_seek_debug(&self.code);
+	for (size_t i = 0; i < image->questions.count; i++) {
+		const struct op_question *question = question_at(&self, i);
+
+		(question->data ? answer_variable : answer_place)(&self, i, question->offset);
+	}
+	PUT(&self, OP_ANSWER_BASIS, op_code_basis(&self.code));
+	send_answers(&self);
+
+	struct op_lines *lines = names->lines ? op_lines_open(&self.code) : NULL;
+
+	if (lines)
+		answer_lines(&self, lines);
+	send_answers(&self);
+}

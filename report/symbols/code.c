@@ -1,0 +1,143 @@
+/* An image's addresses and functions, whether from an ELF file or from a symbol list. */
+#include "report/symbols/code.h"
+
+#include "libop/file.h"
+
+void op_code_init(struct op_code *code, struct op_job *job, const struct op_search *search,
+		  const struct op_profile *profile, op_id image)
+{
+	const struct op_image_row *row = op_image_at(profile, image);
+
+	*code = (struct op_code){ .job = job,
+				  .search = search,
+				  .kind = row->kind,
+				  .fault = row->fault,
+				  .identity = row->identity,
+				  .path = op_text(profile, row->path),
+				  .build_id = op_text(profile, row->build_id) };
+}
+
+static void open_list(struct op_code *code)
+{
+	OP_AUTO_CLOSE int fd = op_open_kept(code, OP_KEPT_SYMBOLS);
+	struct op_err err;
+
+	if (fd < 0)
+		return;
+	code->listed = op_symbol_list_read(fd, op_kept_name(&code->identity, OP_KEPT_SYMBOLS).text,
+					   &code->list, &err);
+	if (!code->listed)
+		op_note(&code->notes, "%s has no names: %s", code->path, err.cause);
+}
+
+static void note_damage(struct op_code *code)
+{
+	if (op_code_basis(code) == OP_BASIS_DAMAGED)
+		op_note(&code->notes, "%s is %s, so its symbols cannot be read", code->path,
+			code->binary->truncated ? "truncated" : "malformed");
+}
+
+static void find_kernel_origin(struct op_code *code)
+{
+	const asection *text = op_binary_section(code->binary, ".text");
+
+	code->origin = code->symtab.kernel_text.v;
+	if (!code->origin && text)
+		code->origin = text->vma;
+}
+
+void op_code_open(struct op_code *code, bool elf_wanted)
+{
+	bool elf_image = code->kind == OP_IMAGE_FILE || code->kind == OP_IMAGE_VDSO;
+
+	if (!elf_image)
+		open_list(code);
+	if (code->kind == OP_IMAGE_KERNEL)
+		code->binary = op_locate_vmlinux(code, elf_wanted || !code->listed);
+	else if (elf_image || (code->kind == OP_IMAGE_MODULE && !code->listed))
+		code->binary = op_locate_binary(code);
+	if (!code->binary) {
+		if (elf_image)
+			open_list(code);
+		return;
+	}
+	op_symtab_init(&code->symtab, code->binary);
+	note_damage(code);
+	if (code->kind == OP_IMAGE_KERNEL)
+		find_kernel_origin(code);
+}
+
+void op_code_seek_debug(struct op_code *code)
+{
+	if (code->debug_sought || !code->binary)
+		return;
+	code->debug_sought = true;
+	code->debug = op_locate_debug_file(code);
+	if (code->debug)
+		op_symtab_add_debug_file(&code->symtab, code->debug);
+}
+
+enum op_basis op_code_basis(const struct op_code *code)
+{
+	if (!code->binary)
+		return code->listed ? OP_BASIS_LIST : OP_BASIS_NOTHING;
+	if (!code->binary->bfd || code->binary->truncated)
+		return OP_BASIS_DAMAGED;
+	return op_binary_has_symtab(code->binary) || op_binary_has_symtab(code->debug)
+		       ? OP_BASIS_SYMTAB
+		       : OP_BASIS_STRIPPED;
+}
+
+static bool in_kernel(const struct op_code *code)
+{
+	return code->kind == OP_IMAGE_KERNEL || code->kind == OP_IMAGE_MODULE;
+}
+
+bool op_code_address(const struct op_code *code, struct op_fileoff offset,
+		     struct op_elfaddr *address)
+{
+	address->v = code->origin + offset.v;
+	if (code->binary)
+		return in_kernel(code) || op_binary_code_address(code->binary, offset, address);
+	const struct op_listed_symbol *listed = op_symbol_list_find(&code->list, offset);
+
+	if (listed)
+		address->v = listed->address.v + (offset.v - listed->offset.v);
+	return listed;
+}
+
+bool op_code_offset(const struct op_code *code, struct op_elfaddr address,
+		    struct op_fileoff *offset)
+{
+	offset->v = address.v - code->origin;
+	return code->binary && (in_kernel(code) || op_binary_offset(code->binary, address, offset));
+}
+
+bool op_code_function(struct op_code *code, struct op_fileoff offset, struct op_symbol *symbol)
+{
+	struct op_elfaddr address;
+
+	if (code->binary && op_code_address(code, offset, &address) &&
+	    op_symtab_function(&code->symtab, address, symbol))
+		return true;
+	const struct op_listed_symbol *listed = op_symbol_list_find(&code->list, offset);
+
+	if (listed)
+		*symbol = (struct op_symbol){ { code->origin + listed->address.v },
+					      listed->size,
+					      *listed->name ? listed->name : NULL };
+	return listed;
+}
+
+bool op_code_variable(struct op_code *code, struct op_fileoff offset, struct op_symbol *symbol,
+		      uint64_t *within)
+{
+	struct op_elfaddr address = { code->origin + offset.v };
+
+	if (!code->binary ||
+	    (!in_kernel(code) && !op_binary_data_address(code->binary, offset, &address)) ||
+	    !op_symtab_variable(&code->symtab, address, symbol))
+		return false;
+	*within = address.v - symbol->start.v;
+	return true;
+}

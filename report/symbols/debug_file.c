@@ -1,0 +1,185 @@
+/* Finds a binary's separate debug file, and refuses one from another build. */
+#include "libop/file.h"
+#include "libop/text.h"
+#include "report/symbols/code.h"
+
+#define DEBUG_DIR "/usr/lib/debug"
+#define LONGEST_BUILD_ID 64
+
+struct hunt {
+	struct op_code *code;
+	const char *link; /* .gnu_debuglink's name, or "" */
+	uint32_t crc;
+	struct op_binary *best;
+	char *refused; /* the first wrong file in a place meant for the right one */
+};
+
+static void read_link(struct hunt *hunt)
+{
+	const struct op_binary *binary = hunt->code->binary;
+	struct op_cursor link =
+		op_binary_section_bytes(binary, op_binary_section(binary, ".gnu_debuglink"));
+
+	hunt->link = op_take_string(&link);
+	op_take_bytes(&link, 3 - strlen(hunt->link) % 4);
+	hunt->crc = op_take_u32(&link);
+	if (link.bad || strchr(hunt->link, '/'))
+		hunt->link = "";
+}
+
+/* A tool that rewrites code may leave the build-id as it was. */
+static bool same_text(const struct op_binary *a, const struct op_binary *b)
+{
+	const asection *one = op_binary_section(a, ".text"), *other = op_binary_section(b, ".text");
+
+	return !one || (other && one->vma == other->vma && one->size == other->size);
+}
+
+static bool belongs(const struct hunt *hunt, const struct op_binary *debug)
+{
+	const struct op_binary *binary = hunt->code->binary;
+
+	if (!same_text(binary, debug))
+		return false;
+	if (*binary->build_id && *debug->build_id)
+		return strcmp(binary->build_id, debug->build_id) == 0;
+	return *hunt->link &&
+	       bfd_calc_gnu_debuglink_crc32(0, debug->bytes, debug->size) == hunt->crc;
+}
+
+static int richness(const struct op_binary *debug)
+{
+	return op_binary_has_dwarf(debug) + 2 * op_binary_has_symtab(debug);
+}
+
+static bool satisfied(const struct hunt *hunt)
+{
+	return op_binary_has_dwarf(hunt->best) && op_binary_has_symtab(hunt->best);
+}
+
+/* False for a file of another build. */
+static bool consider(struct hunt *hunt, struct op_binary *debug)
+{
+	bool right = !debug || belongs(hunt, debug);
+
+	if (right && richness(debug) > richness(hunt->best)) {
+		op_binary_close(hunt->best);
+		hunt->best = debug;
+	} else {
+		op_binary_close(debug);
+	}
+	return right;
+}
+
+/* Frees the path. */
+static void try_place(struct hunt *hunt, char *path)
+{
+	if (!satisfied(hunt) && !consider(hunt, op_open_binary_at(hunt->code, "%s", path)) &&
+	    !hunt->refused)
+		hunt->refused = path;
+	else
+		free(path);
+}
+
+static void try_build_id(struct hunt *hunt, const char *root, const char *dir)
+{
+	const char *id = hunt->code->binary->build_id;
+
+	if (strlen(id) > 2)
+		try_place(hunt, op_format("%s%s/.build-id/%.2s/%s.debug", root, dir, id, id + 2));
+}
+
+static void try_link(struct hunt *hunt, const char *root, const char *binary_path)
+{
+	int length = (int)(op_base_name(binary_path) - binary_path);
+
+	if (!*hunt->link)
+		return;
+	try_place(hunt, op_format("%s%.*s.debug/%s", root, length, binary_path, hunt->link));
+	try_place(hunt, op_format("%s" DEBUG_DIR "%.*s%s", root, length, binary_path, hunt->link));
+	if (strcmp(hunt->link, op_base_name(binary_path)) != 0)
+		try_place(hunt, op_format("%s%.*s%s", root, length, binary_path, hunt->link));
+}
+
+static void try_base_name(struct hunt *hunt, const char *name)
+{
+	size_t next = 0;
+
+	for (const char *path;
+	     !satisfied(hunt) && (path = op_search_next(hunt->code->search, name, &next));)
+		consider(hunt, op_open_binary_at(hunt->code, "%s", path));
+}
+
+static void try_image_path(struct hunt *hunt)
+{
+	const struct op_search *search = hunt->code->search;
+	const char *name = op_base_name(hunt->code->path);
+	OP_AUTO_FREE char *usual = op_format("%s.debug", name);
+
+	for (size_t i = 0; i < search->trees.count; i++)
+		try_build_id(hunt, "", search->trees.at[i]);
+	try_base_name(hunt, hunt->link);
+	try_base_name(hunt, usual);
+	try_base_name(hunt, name); /* the copy that was not stripped */
+}
+
+struct op_binary *op_locate_debug_file(struct op_code *code)
+{
+	struct hunt hunt = { .code = code };
+	const char *root = code->search->root;
+
+	read_link(&hunt);
+	consider(&hunt, op_binary_open(op_open_kept(code, OP_KEPT_DEBUG)));
+	try_build_id(&hunt, root, DEBUG_DIR);
+	if (*root)
+		try_build_id(&hunt, "", DEBUG_DIR);
+	try_link(&hunt, root, code->path);
+	if (code->found_at)
+		try_link(&hunt, "", code->found_at);
+	try_image_path(&hunt);
+	if (!satisfied(&hunt))
+		consider(&hunt, op_download_build(code, OP_DOWNLOAD_DEBUG, code->binary->build_id));
+	if (!hunt.best && hunt.refused)
+		op_note(&code->notes, "%s was not used: it is from another build of %s",
+			hunt.refused, code->path);
+	free(hunt.refused);
+	return hunt.best;
+}
+
+struct op_binary *op_locate_supplement(struct op_code *code, const struct op_binary *dwarf)
+{
+	struct op_cursor link =
+		op_binary_section_bytes(dwarf, op_binary_section(dwarf, ".gnu_debugaltlink"));
+	const char *path = op_take_string(&link), *root = code->search->root;
+	const char *beside = code->found_at ? code->found_at : code->path;
+	const char *within = strstr(path, "/.dwz/");
+	char id[2 * LONGEST_BUILD_ID + 1];
+	struct op_binary *found = NULL;
+
+	if (link.bad || link.left < 2 || link.left > LONGEST_BUILD_ID)
+		return NULL;
+	op_hex(id, link.at, link.left);
+	char *places[] = {
+		op_format("%s%s", root, path),
+		op_format("%s" DEBUG_DIR "%s", root, within ? within : ""),
+		op_format("%s" DEBUG_DIR "/.build-id/%.2s/%s.debug", root, id, id + 2),
+		op_format("%.*s%s", (int)(op_base_name(beside) - beside), beside, path),
+	};
+
+	for (size_t i = 0; i < OP_LENGTH(places); i++) {
+		if (!found)
+			found = op_only_build(op_open_binary_at(code, "%s", places[i]), id);
+		free(places[i]);
+	}
+	size_t next = 0;
+
+	for (const char *at;
+	     !found && (at = op_search_next(code->search, op_base_name(path), &next));)
+		found = op_only_build(op_open_binary_at(code, "%s", at), id);
+	if (!found)
+		found = op_download_build(code, OP_DOWNLOAD_DEBUG, id);
+	if (!found)
+		op_note(&code->notes, "%s lacks some inlined frames: its debug data needs %s",
+			code->path, path);
+	return found;
+}

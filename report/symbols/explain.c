@@ -1,0 +1,219 @@
+/* The closing notes: how much has no name, in which images, and what would give it one. */
+#include <fcntl.h>
+#include <glob.h>
+
+#include "libop/file.h"
+#include "libop/text.h"
+#include "report/symbols/resolved.h"
+
+#define MOST_IMAGES 5
+#define LEAST_PERCENT 0.5 /* for all images but the first */
+#define PACKAGE_LISTS "/var/lib/dpkg/info/*.list"
+#define LARGEST_PACKAGE_LIST (16 << 20)
+
+struct culprit {
+	op_id image;
+	uint64_t samples;
+	char *package;
+};
+
+static const char *const fault_advice[OP_IMAGE_FAULTS] = {
+	[OP_IMAGE_SOUND] = "its kept copy is gone, and no file here has its content; "
+			   "point --image-path at a copy, and raise --max-disk",
+	[OP_IMAGE_GONE] = "it was deleted or replaced before it could be opened",
+	[OP_IMAGE_UNREADABLE] = "the daemon could not read it; point --image-path at a copy",
+	[OP_IMAGE_TOO_LARGE] = "it was too large to keep; point --image-path at a copy",
+	[OP_IMAGE_SLOW] = "it could not be read in time; point --image-path at a copy",
+	[OP_IMAGE_ELSEWHERE] = "it was not found; say where it is with --image-path or --root",
+};
+
+static const char *path_of(const struct op_names *names, op_id image)
+{
+	return op_text(names->profile, op_image_at(names->profile, image)->path);
+}
+
+static bool lists_path(const struct op_buffer *list, const char *path)
+{
+	OP_AUTO_FREE char *line = op_format("\n%s\n", path);
+	const char *text = op_buffer_text(list);
+
+	if (strstr(text, line))
+		return true;
+	/* With a merged /usr, a package may still list /lib and /bin. */
+	line[strlen("/usr") * op_starts_with(path, "/usr/")] = '\n';
+	return op_starts_with(path, "/usr/") && strstr(text, line + strlen("/usr"));
+}
+
+static bool wants_package(const struct op_names *names, const struct culprit *culprit)
+{
+	const char *path = path_of(names, culprit->image);
+
+	return !culprit->package && names->images[culprit->image].basis == OP_BASIS_STRIPPED &&
+	       (op_starts_with(path, "/usr/") || op_starts_with(path, "/lib") ||
+		op_starts_with(path, "/bin/") || op_starts_with(path, "/sbin/")) &&
+	       !op_starts_with(path, "/usr/local/");
+}
+
+static void find_packages(const struct op_names *names, struct culprit *culprits, size_t count)
+{
+	size_t wanted = 0;
+	glob_t lists;
+
+	for (size_t i = 0; i < count; i++)
+		wanted += wants_package(names, &culprits[i]);
+	if (!wanted || glob(PACKAGE_LISTS, GLOB_NOSORT, NULL, &lists) != 0)
+		return;
+	for (size_t at = 0; at < lists.gl_pathc && wanted; at++) {
+		OP_AUTO_BUFFER struct op_buffer list = { 0 };
+		const char *name = op_base_name(lists.gl_pathv[at]);
+		size_t length = OP_MIN(strcspn(name, ":"), strlen(name) - strlen(".list"));
+
+		op_read_file(AT_FDCWD, lists.gl_pathv[at], LARGEST_PACKAGE_LIST, &list);
+		for (size_t i = 0; i < count; i++) {
+			if (wants_package(names, &culprits[i]) &&
+			    lists_path(&list, path_of(names, culprits[i].image))) {
+				culprits[i].package = op_strndup(name, length);
+				wanted--;
+			}
+		}
+	}
+	globfree(&lists);
+}
+
+static char *stripped_advice(const struct op_names *names, const struct culprit *culprit)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+	const char *other = servers && *servers ? "" : ", or set DEBUGINFOD_URLS";
+
+	if (culprit->package && strcmp(culprit->package, "libc6") == 0)
+		return op_format("it is stripped; install libc6-dbg%s", other);
+	if (culprit->package)
+		return op_format("it is stripped; install %s-dbgsym or -dbg%s", culprit->package,
+				 other);
+	if (wants_package(names, culprit))
+		return op_format("it is stripped; install its debug package%s", other);
+	return op_strdup(
+		"it is stripped; point --image-path at its debug file or an unstripped copy");
+}
+
+static const char *kernel_advice(const struct op_image_row *row, enum op_basis basis)
+{
+	if (basis != OP_BASIS_NOTHING)
+		return "no kernel symbol covers these addresses";
+	if (row->fault == OP_IMAGE_UNREADABLE)
+		return "/proc/kallsyms hid its addresses; profile as root, with "
+		       "kernel.kptr_restrict below 2";
+	if (row->kind == OP_IMAGE_MODULE)
+		return "its symbols were not kept; point --image-path at its .ko file";
+	return row->kind == OP_IMAGE_KERNEL ? "its symbols were not kept; use --vmlinux"
+					    : "its symbols were not kept";
+}
+
+static const char *fixed_advice(const struct op_names *names, op_id image)
+{
+	const struct op_image_row *row = op_image_at(names->profile, image);
+	enum op_basis basis = names->images[image].basis;
+
+	if (op_names_is_bucket(names->profile, image))
+		return "it was recorded with --no-vmlinux";
+	if (basis == OP_BASIS_DAMAGED)
+		return "it could not be parsed";
+	switch (row->kind) {
+	case OP_IMAGE_KERNEL:
+	case OP_IMAGE_MODULE:
+	case OP_IMAGE_BPF:
+		return kernel_advice(row, basis);
+	case OP_IMAGE_ANONYMOUS:
+		return basis == OP_BASIS_LIST
+			       ? "the runtime's perf map does not cover this code"
+			       : "it is generated code; have the runtime write a perf map, as with "
+				 "node --perf-basic-prof or java -XX:+UnlockDiagnosticVMOptions "
+				 "-XX:+DumpPerfMapAtExit";
+	case OP_IMAGE_VDSO:
+		return "the kernel's debug package has the names of its inner functions";
+	case OP_IMAGE_FILE:
+		if (basis == OP_BASIS_NOTHING)
+			return fault_advice[row->fault < OP_IMAGE_FAULTS ? row->fault : 0];
+		return basis == OP_BASIS_LIST ? "only its names were kept, to save space; point "
+						"--image-path at a copy and its debug file"
+					      : "no symbol covers these addresses";
+	default:
+		return "no mapping was known for these addresses";
+	}
+}
+
+static char *advice_on(const struct op_names *names, const struct culprit *culprit)
+{
+	if (names->images[culprit->image].basis == OP_BASIS_STRIPPED &&
+	    op_image_at(names->profile, culprit->image)->kind == OP_IMAGE_FILE)
+		return stripped_advice(names, culprit);
+	return op_strdup(fixed_advice(names, culprit->image));
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct culprit *a = left, *b = right;
+
+	if (a->samples != b->samples)
+		return a->samples > b->samples ? -1 : 1;
+	return (a->image > b->image) - (a->image < b->image);
+}
+
+/* Never "0.0%" for something, nor "100.0%" for less than all. */
+static struct op_short_text share_text(uint64_t part, uint64_t whole)
+{
+	double percent = 100.0 * (double)part / (double)whole;
+	struct op_short_text share = { "under 0.1%" };
+
+	if (percent >= 0.1)
+		snprintf(share.text, sizeof(share.text), "%.1f%%",
+			 part < whole ? OP_MIN(percent, 99.9) : 100);
+	return share;
+}
+
+static uint64_t count_unnamed(const struct op_names *names, struct culprit *by_image)
+{
+	uint64_t total = 0;
+
+	OP_EACH(id, &names->profile->counts) {
+		const struct op_count_row *count = op_count_at(names->profile, id);
+		const struct op_place *place =
+			op_names_place(names, count->key.image, count->key.offset);
+
+		total += count->samples;
+		if (count->key.image > names->image_count ||
+		    op_names_function(names, place->function)->name)
+			continue;
+		by_image[count->key.image].image = count->key.image;
+		by_image[count->key.image].samples += count->samples;
+	}
+	return total;
+}
+
+void op_names_explain(const struct op_names *names, struct op_notes *notes)
+{
+	OP_AUTO_FREE struct culprit *culprits = op_alloc(names->image_count + 1, sizeof(*culprits));
+	uint64_t total = count_unnamed(names, culprits), unnamed = 0;
+	size_t count = 0, shown = 0;
+
+	qsort(culprits, names->image_count + 1, sizeof(*culprits), worst_first);
+	for (; count <= names->image_count && culprits[count].samples; count++)
+		unnamed += culprits[count].samples;
+	if (!unnamed)
+		return;
+	while (shown < OP_MIN(count, MOST_IMAGES) &&
+	       (!shown || 100.0 * (double)culprits[shown].samples >= LEAST_PERCENT * (double)total))
+		shown++;
+	find_packages(names, culprits, shown);
+	op_note(notes, "%s of the samples have no name, in %zu image%s%s",
+		share_text(unnamed, total).text, count, count == 1 ? "" : "s",
+		shown < count ? "; the most are in:" : ":");
+	for (size_t i = 0; i < shown; i++) {
+		OP_AUTO_FREE char *advice = advice_on(names, &culprits[i]);
+
+		op_note(notes, "  %s in %s: %s", share_text(culprits[i].samples, total).text,
+			culprits[i].image ? path_of(names, culprits[i].image) : "[unknown]",
+			advice);
+		free(culprits[i].package);
+	}
+}

@@ -1,0 +1,157 @@
+/* Opens files for parsers, and asks debuginfod for those that are not here. */
+#include "report/symbols/fetch.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#if HAVE_DEBUGINFOD
+#include <elfutils/debuginfod.h>
+#endif
+
+#include "libop/clock.h"
+#include "libop/file.h"
+#include "libop/text.h"
+
+#define LIST_MAGIC "OPKITSYM"
+#define DOWNLOAD_SECONDS 60
+#define LONGEST_BUILD_ID 128
+
+static bool is_regular(const struct stat *status)
+{
+	errno = S_ISDIR(status->st_mode) ? EISDIR : ENOEXEC;
+	return S_ISREG(status->st_mode);
+}
+
+int op_open_regular(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0 || !is_regular(&status))
+		return -1;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd >= 0 && (fstat(fd, &status) != 0 || !is_regular(&status)))
+		op_close(&fd);
+	return fd;
+}
+
+int op_fetch_file(const char *path)
+{
+	char magic[sizeof(LIST_MAGIC)] = "";
+	struct stat status;
+	int fd = op_open_regular(path);
+
+	if (fd < 0)
+		return -1;
+	/* The size keeps us from reading files in /proc, where a read can consume something. */
+	if (fstat(fd, &status) == 0 && status.st_size > 0 &&
+	    pread(fd, magic, sizeof(magic) - 1, 0) > 0 &&
+	    (op_starts_with(magic, ELFMAG) || op_starts_with(magic, LIST_MAGIC)))
+		return fd;
+	op_close(&fd);
+	errno = ENOEXEC;
+	return -1;
+}
+
+#if HAVE_DEBUGINFOD
+static int on_progress(debuginfod_client *client, long done, long total)
+{
+	struct op_fetcher *fetcher = debuginfod_get_user_data(client);
+
+	op_progress_show(fetcher->progress, "Downloading %.12s from debuginfod: %s of %s",
+			 fetcher->build_id, op_size_text((uint64_t)OP_MAX(done, 0)).text,
+			 total > 0 ? op_size_text((uint64_t)total).text : "?");
+	return op_monotonic_now() > fetcher->deadline;
+}
+
+static int64_t time_limit(void)
+{
+	const char *text = getenv("DEBUGINFOD_MAXTIME");
+	uint64_t seconds;
+
+	if (!text || !op_parse_number(text, &seconds))
+		return DOWNLOAD_SECONDS * OP_SECOND;
+	return seconds == 0 || seconds > OP_DAY / OP_SECOND ? OP_DAY : (int64_t)seconds * OP_SECOND;
+}
+
+static int ask_server(struct op_fetcher *fetcher, enum op_download what, const char *build_id)
+{
+	const unsigned char *text = (const unsigned char *)build_id;
+
+	if (!fetcher->client)
+		fetcher->client = debuginfod_begin();
+	if (!fetcher->client)
+		return -ENOMEM;
+	fetcher->build_id = build_id;
+	fetcher->deadline = op_monotonic_now() + time_limit();
+	debuginfod_set_user_data(fetcher->client, fetcher);
+	debuginfod_set_progressfn(fetcher->client, on_progress);
+	int fd = what == OP_DOWNLOAD_DEBUG
+			 ? debuginfod_find_debuginfo(fetcher->client, text, 0, NULL)
+			 : debuginfod_find_executable(fetcher->client, text, 0, NULL);
+
+	return fd < 0 && op_monotonic_now() > fetcher->deadline ? -ETIME : fd;
+}
+
+static void note_failure(const struct op_fetcher *fetcher, int errnum)
+{
+	op_note(fetcher->notes, "debuginfod gave no answer (%s), so it was not asked again; %s",
+		strerror(errnum),
+		errnum == ETIME ? "set DEBUGINFOD_MAXTIME to more seconds, or unset DEBUGINFOD_URLS"
+				: "check DEBUGINFOD_URLS, or unset it");
+}
+
+void op_fetcher_end(struct op_fetcher *fetcher)
+{
+	if (fetcher->client)
+		debuginfod_end(fetcher->client);
+	fetcher->client = NULL;
+}
+#else
+static int ask_server(struct op_fetcher *fetcher, enum op_download what, const char *build_id)
+{
+	(void)fetcher;
+	(void)what;
+	(void)build_id;
+	return -ENOSYS;
+}
+
+static void note_failure(const struct op_fetcher *fetcher, int errnum)
+{
+	(void)errnum;
+	op_note(fetcher->notes,
+		"DEBUGINFOD_URLS is ignored, because this build lacks libdebuginfod");
+}
+
+void op_fetcher_end(struct op_fetcher *fetcher)
+{
+	(void)fetcher;
+}
+#endif
+
+/* It becomes part of a URL, and of a path in the client's cache. */
+static bool is_build_id(const char *text)
+{
+	size_t length = strspn(text, "0123456789abcdef");
+
+	return length > 0 && length <= LONGEST_BUILD_ID && !text[length];
+}
+
+int op_fetch_download(struct op_fetcher *fetcher, enum op_download what, const char *build_id)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+	int fd = -ENOENT;
+
+	if (servers && servers[strspn(servers, " ")] && !fetcher->given_up && is_build_id(build_id))
+		fd = ask_server(fetcher, what, build_id);
+	if (fd >= 0)
+		return fd;
+	if (fd != -ENOENT && fd != -EFBIG) {
+		note_failure(fetcher, -fd);
+		fetcher->given_up = true;
+	}
+	errno = ENOENT;
+	return -1;
+}

@@ -1,0 +1,18 @@
+/* What passes over a job's socket. Private to jobs.c and job_channel.c. */
+#pragma once
+
+#include "report/symbols/jobs.h"
+
+/* A child writes frames: a u8 kind, a u32 size, and that many bytes. */
+enum op_frame_kind {
+	OP_JOB_MESSAGE,
+	OP_JOB_OPEN,	 /* a path */
+	OP_JOB_DOWNLOAD, /* a u8 enum op_download, and a build-id */
+	OP_JOB_REFUSED,	 /* why there is no sandbox */
+};
+
+/* The whole life of a child. */
+void op_job_main(const struct op_jobs *jobs, size_t index, int socket, unsigned cpu_seconds)
+	__attribute__((noreturn));
+/* The parent's answer to a request: `fd`, or `errnum` when that is -1. Never waits. */
+bool op_job_answer(int socket, int fd, int errnum);

@@ -1,0 +1,88 @@
+/* Chooses a reader for an image's debug data, and is the one that uses libbfd. */
+#include "report/symbols/lines.h"
+
+#include "libop/sandbox.h"
+
+#define MOST_INLINED 1024
+
+struct bfd_lines {
+	struct op_lines lines;
+	const struct op_binary *file, *supplement;
+};
+
+static void find_inlined(bfd *abfd, const char *name, struct op_location *location)
+{
+	struct op_position within = location->position, called;
+	const char *caller;
+
+	while (location->inlined.count < MOST_INLINED &&
+	       bfd_find_inliner_info(abfd, &called.file, &caller, &called.line)) {
+		if (name)
+			*OP_PUSH(&location->inlined) =
+				(struct op_inline_frame){ name, { within.file, 0 }, called };
+		name = caller;
+		within = called;
+	}
+}
+
+static void find_by_bfd(struct op_lines *lines, struct op_elfaddr address,
+			struct op_location *location)
+{
+	const struct bfd_lines *self = (const struct bfd_lines *)lines;
+	asection *section = op_binary_code_section(self->file, address);
+	struct op_position position = { 0 };
+	const char *name = NULL;
+
+	op_sandbox_lend(self->supplement ? self->supplement->fd : -1);
+	/* Given symbols, libbfd would call an inlined function by the name of the one around it. */
+	if (section &&
+	    bfd_find_nearest_line(self->file->bfd, section, NULL, address.v - section->vma,
+				  &position.file, &name, &position.line)) {
+		location->position = position;
+		find_inlined(self->file->bfd, name, location);
+	}
+	op_sandbox_lend(-1);
+}
+
+struct op_lines *op_lines_open(struct op_code *code)
+{
+	if (!op_binary_has_dwarf(code->binary))
+		op_code_seek_debug(code);
+	const struct op_binary *file =
+		op_binary_has_dwarf(code->binary) ? code->binary : code->debug;
+
+	if (!op_binary_has_dwarf(file))
+		return NULL;
+	const struct op_binary *supplement = op_locate_supplement(code, file);
+#if HAVE_DW
+	/* libdw applies no relocations, which a module's debug data needs. */
+	struct op_lines *by_libdw = file->relocatable || getenv("XBFD")
+					    ? NULL
+					    : op_dwarf_lines_open(code, file, supplement);
+
+	if (by_libdw)
+		return by_libdw;
+#endif
+	struct bfd_lines *self = op_alloc(1, sizeof(*self));
+
+	*self = (struct bfd_lines){ { find_by_bfd }, file, supplement };
+	return &self->lines;
+}
+
+void op_lines_find(struct op_lines *lines, struct op_elfaddr address, struct op_location *location)
+{
+	location->position = (struct op_position){ 0 };
+	location->inlined.count = 0;
+	if (lines)
+		lines->find(lines, address, location);
+	/* Line 0 is how a compiler marks code that belongs to no line. */
+	if (!location->position.line || !location->position.file)
+		location->position = (struct op_position){ 0 };
+}
+
+struct op_position op_location_outermost(const struct op_location *location)
+{
+	size_t count = location->inlined.count;
+
+	return count ? location->inlined.at[count - 1].called : location->position;
+}

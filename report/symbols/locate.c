@@ -1,0 +1,285 @@
+/* Finds the very file that an image was. Content decides where it is known, then the build-id;
+ * a path alone is believed only for an import that has neither. */
+#include <errno.h>
+#include <stdarg.h>
+
+#include "libop/file.h"
+#include "libop/text.h"
+#include "report/symbols/code.h"
+
+struct hunt {
+	struct op_code *code;
+	struct op_binary *found;
+	bool other_seen; /* a file in the right place, but not the right one */
+	int errnum;	 /* why the recorded path could not be opened */
+};
+
+struct op_binary *op_open_binary_at(const struct op_code *code, const char *format, ...)
+{
+	OP_AUTO_FREE char *path = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&path, format, arguments) < 0)
+		path = NULL;
+	va_end(arguments);
+	return path ? op_binary_open(op_job_open(code->job, path)) : NULL;
+}
+
+/* Old versions of perf pad a short build-id with zeros, and all cut a long one at 20 bytes. */
+static bool same_build(const char *actual, const char *recorded)
+{
+	size_t length = strlen(actual);
+
+	if (strlen(recorded) == 40 && length > 40)
+		return op_starts_with(actual, recorded);
+	return length && op_starts_with(recorded, actual) &&
+	       !recorded[length + strspn(recorded + length, "0")];
+}
+
+struct op_binary *op_only_build(struct op_binary *binary, const char *build_id)
+{
+	if (binary && same_build(binary->build_id, build_id))
+		return binary;
+	op_binary_close(binary);
+	return NULL;
+}
+
+struct op_binary *op_download_build(const struct op_code *code, enum op_download what,
+				    const char *build_id)
+{
+	if (code->offline || !*build_id)
+		return NULL;
+	return op_only_build(op_binary_open(op_job_download(code->job, what, build_id)), build_id);
+}
+
+int op_open_kept(const struct op_code *code, enum op_kept_kind kind)
+{
+	int fd = -1;
+
+	if (!op_identity_known(&code->identity))
+		return -1;
+	for (size_t i = 0; i < code->search->session_dirs.count && fd < 0; i++) {
+		OP_AUTO_FREE char *path =
+			op_format("%s/" OP_KEPT_FOLDER "/%s", code->search->session_dirs.at[i],
+				  op_kept_name(&code->identity, kind).text);
+
+		fd = op_job_open(code->job, path);
+	}
+	return fd;
+}
+
+static bool has_content(const struct op_binary *binary, const struct op_identity *wanted)
+{
+	struct op_identity actual = op_identity_of_bytes(binary->bytes, binary->size);
+
+	return memcmp(&actual, wanted, sizeof(actual)) == 0;
+}
+
+/* A debug file has the build-id too, but neither the code nor its layout. */
+static bool has_code(const struct op_binary *binary)
+{
+	const asection *text = op_binary_section(binary, ".text");
+
+	return !text || text->flags & SEC_HAS_CONTENTS;
+}
+
+static bool is_the_image(const struct op_code *code, const struct op_binary *binary)
+{
+	if (op_identity_known(&code->identity))
+		return has_content(binary, &code->identity);
+	if (!has_code(binary) || binary->relocatable != (code->kind == OP_IMAGE_MODULE))
+		return false;
+	return *code->build_id ? same_build(binary->build_id, code->build_id)
+			       : code->fault == OP_IMAGE_ELSEWHERE;
+}
+
+static void consider(struct hunt *hunt, struct op_binary *binary, const char *path)
+{
+	if (binary && is_the_image(hunt->code, binary)) {
+		hunt->found = binary;
+		hunt->code->found_at = path ? op_strdup(path) : NULL;
+		return;
+	}
+	hunt->other_seen |= binary != NULL;
+	op_binary_close(binary);
+}
+
+static void try_path(struct hunt *hunt, const char *root, const char *path)
+{
+	OP_AUTO_FREE char *whole = op_format("%s%s", root, path);
+
+	if (hunt->found)
+		return;
+	int fd = op_job_open(hunt->code->job, whole);
+
+	if (!hunt->errnum)
+		hunt->errnum = fd < 0 ? errno : ENOEXEC;
+	consider(hunt, op_binary_open(fd), whole);
+}
+
+static bool checkable(const struct op_code *code)
+{
+	return op_identity_known(&code->identity) || *code->build_id;
+}
+
+static char *file_name_of(const struct op_code *code)
+{
+	const char *name = op_base_name(code->path);
+
+	if (code->kind != OP_IMAGE_MODULE)
+		return op_strdup(name);
+	name += *name == '[';
+	return op_format("%.*s.ko", (int)strcspn(name, "]."), name);
+}
+
+static bool has_rival(const struct hunt *hunt, const char *name, size_t next)
+{
+	struct op_identity found = op_identity_of_bytes(hunt->found->bytes, hunt->found->size);
+	bool rival = false;
+
+	for (const char *path;
+	     !rival && (path = op_search_next(hunt->code->search, name, &next));) {
+		struct op_binary *other = op_open_binary_at(hunt->code, "%s", path);
+
+		rival = other && is_the_image(hunt->code, other) && !has_content(other, &found);
+		op_binary_close(other);
+	}
+	return rival;
+}
+
+/* False when several different files could be the image. */
+static bool try_image_path(struct hunt *hunt)
+{
+	OP_AUTO_FREE char *name = file_name_of(hunt->code);
+	size_t next = 0;
+
+	if (hunt->found)
+		return true;
+	for (const char *path;
+	     !hunt->found && (path = op_search_next(hunt->code->search, name, &next));)
+		try_path(hunt, "", path);
+	if (!hunt->found || checkable(hunt->code) || !has_rival(hunt, name, next))
+		return true;
+	op_note(&hunt->code->notes,
+		"%s has no names: --image-path holds several different files called %s; narrow it",
+		hunt->code->path, name);
+	op_binary_close(hunt->found);
+	hunt->found = NULL;
+	return false;
+}
+
+/* perf record leaves a copy of each binary there. */
+static void try_perf_cache(struct hunt *hunt)
+{
+	const struct op_code *code = hunt->code;
+	const char *home = getenv("HOME");
+
+	if (hunt->found || !home || code->fault != OP_IMAGE_ELSEWHERE || strlen(code->build_id) < 3)
+		return;
+	consider(hunt,
+		 op_open_binary_at(code, "%s/.debug/.build-id/%.2s/%s/%s", home, code->build_id,
+				   code->build_id + 2,
+				   code->kind == OP_IMAGE_VDSO ? "vdso" : "elf"),
+		 NULL);
+}
+
+static void note_not_found(const struct hunt *hunt)
+{
+	struct op_code *code = hunt->code;
+
+	/* The daemon's own reasons are for the closing note to give. */
+	if (code->kind != OP_IMAGE_FILE || code->fault != OP_IMAGE_ELSEWHERE)
+		return;
+	op_note(&code->notes, "%s%s has no names: %s; say where it is with --image-path or --root",
+		code->search->root, code->path,
+		hunt->other_seen	  ? "the file there is another build"
+		: hunt->errnum == ENOEXEC ? "it is not an ELF file"
+					  : strerror(hunt->errnum ? hunt->errnum : ENOENT));
+}
+
+struct op_binary *op_locate_binary(struct op_code *code)
+{
+	struct hunt hunt = { .code = code };
+
+	consider(&hunt, op_binary_open(op_open_kept(code, OP_KEPT_ELF)), NULL);
+	if (hunt.other_seen)
+		op_note(&code->notes, "the kept copy of %s is damaged, and was not used",
+			code->path);
+	/* Whatever is at the path of a file that went is another file, whatever its build-id. */
+	if (hunt.found || code->fault == OP_IMAGE_GONE)
+		return hunt.found;
+	if (code->path[0] == '/') {
+		try_path(&hunt, code->search->root, code->path);
+		if (*code->search->root && op_identity_known(&code->identity))
+			try_path(&hunt, "", code->path);
+	}
+	if (!try_image_path(&hunt))
+		return NULL;
+	try_perf_cache(&hunt);
+	if (!hunt.found)
+		consider(&hunt, op_download_build(code, OP_DOWNLOAD_BINARY, code->build_id), NULL);
+	if (!hunt.found)
+		note_not_found(&hunt);
+	return hunt.found;
+}
+
+/* Without a build-id to go by, a few of the kept symbols show whether it is the same kernel. */
+static bool agrees_with_list(const struct op_code *code, const struct op_binary *vmlinux)
+{
+	size_t step = code->list.count / 64 + 1, tried = 0, agreed = 0;
+	struct op_symtab symtab;
+	struct op_symbol symbol;
+
+	op_symtab_init(&symtab, vmlinux);
+	for (size_t i = 0; i < code->list.count; i += step, tried++) {
+		struct op_elfaddr address = { symtab.kernel_text.v + code->list.at[i].offset.v };
+
+		agreed += op_symtab_function(&symtab, address, &symbol) &&
+			  symbol.start.v == address.v;
+	}
+	op_symtab_free(&symtab);
+	return 2 * agreed >= tried;
+}
+
+static struct op_binary *open_named_vmlinux(struct op_code *code, const char *root,
+					    const char *path)
+{
+	errno = ENOEXEC;
+	struct op_binary *vmlinux = op_open_binary_at(code, "%s%s", root, path);
+	const char *fault = vmlinux || !errno || errno == ENOEXEC
+				    ? "it is not an uncompressed ELF file"
+				    : strerror(errno);
+
+	if (vmlinux && vmlinux->bfd) {
+		if (*code->build_id ? same_build(vmlinux->build_id, code->build_id)
+				    : agrees_with_list(code, vmlinux))
+			return vmlinux;
+		fault = "it is not the kernel that was sampled";
+	}
+	op_note(&code->notes, "%s%s was not used: %s; give the right file to --vmlinux", root, path,
+		fault);
+	op_binary_close(vmlinux);
+	return NULL;
+}
+
+struct op_binary *op_locate_vmlinux(struct op_code *code, bool unasked)
+{
+	const struct op_search *search = code->search;
+	const char *id = code->build_id;
+	struct op_binary *found = NULL;
+	size_t next = 0;
+
+	if (search->vmlinux)
+		found = open_named_vmlinux(code, "", search->vmlinux);
+	else if (code->path[0] == '/' && strcmp(op_base_name(code->path), "kallsyms") != 0)
+		found = open_named_vmlinux(code, search->root, code->path);
+	if (found || !unasked || strlen(id) < 3)
+		return found;
+	found = op_only_build(op_open_binary_at(code, "%s/usr/lib/debug/.build-id/%.2s/%s.debug",
+						search->root, id, id + 2),
+			      id);
+	for (const char *path; !found && (path = op_search_next(search, "vmlinux", &next));)
+		found = op_only_build(op_open_binary_at(code, "%s", path), id);
+	return found;
+}

@@ -1,0 +1,312 @@
+/* Collects a profile's addresses by image, has children resolve them, and answers look-ups. */
+#include "report/symbols/names.h"
+
+#include <inttypes.h>
+
+#include "libop/file.h"
+#include "report/symbols/resolved.h"
+
+#define MOST_NOTES 10
+
+struct resolving {
+	struct op_names *names;
+	OP_ARRAY(struct op_image_names *) queue;
+	struct op_notes *notes; /* by image, so that their order does not depend on timing */
+};
+
+const char *op_names_keep_text(struct op_names *names, const char *text)
+{
+	return text ? op_strings_text(&names->texts, op_strings_add(&names->texts, text)) : NULL;
+}
+
+bool op_names_is_bucket(const struct op_profile *profile, op_id image)
+{
+	const struct op_image_row *row = op_image_at(profile, image);
+	const char *vmlinux = op_fact_value(profile, OP_FACT_VMLINUX);
+
+	return strcmp(op_base_name(op_text(profile, row->path)), OP_NO_VMLINUX) == 0 ||
+	       (row->kind == OP_IMAGE_KERNEL && !op_identity_known(&row->identity) && vmlinux &&
+		strcmp(vmlinux, "none") == 0);
+}
+
+static char *label_of(const struct op_profile *profile, const struct op_function *function)
+{
+	const char *path = op_text(profile, op_image_at(profile, function->image)->path);
+	const char *base = op_base_name(path);
+	size_t length = strlen(base);
+	bool bracketed = length > 2 && base[0] == '[' && base[length - 1] == ']';
+
+	if (function->demangled)
+		return op_strdup(function->demangled);
+	if (function->kind == OP_FUNCTION_UNNAMED)
+		return op_format("[%.*s+0x%" PRIx64 "]", (int)(bracketed ? length - 2 : length),
+				 base + bracketed, function->start.v);
+	if (function->image && op_names_is_bucket(profile, function->image))
+		return op_strdup("/" OP_NO_VMLINUX);
+	return op_strdup(*path ? path : "[unknown]");
+}
+
+op_id op_names_add_function(struct op_names *names, struct op_function function)
+{
+	OP_AUTO_FREE char *label = label_of(names->profile, &function);
+
+	function.name = op_names_keep_text(names, function.name);
+	function.label = op_names_keep_text(names, label);
+	function.demangled = function.demangled ? function.label : NULL;
+	*OP_PUSH(&names->functions) = function;
+	return (op_id)names->functions.count - 1;
+}
+
+static void ask(struct op_names *names, op_id image, struct op_fileoff offset, bool data)
+{
+	op_id known = names->answers.count;
+	op_id id = op_table_add(&names->answers, &(struct op_question){ offset, image, data });
+	struct op_answer_row *row = op_table_row(&names->answers, id);
+
+	if (id <= known)
+		return;
+	row->place.address.v = offset.v;
+	*OP_PUSH(&names->images[image].questions) = id;
+}
+
+static void ask_counts(struct op_names *names, const struct op_table *counts, bool *is_data)
+{
+	OP_EACH(id, counts) {
+		const struct op_count_key *key = op_table_row(counts, id);
+
+		ask(names, key->image, key->offset, false);
+		is_data[key->data] = true;
+	}
+}
+
+static void ask_all(struct op_names *names)
+{
+	const struct op_profile *profile = names->profile;
+	OP_AUTO_FREE bool *is_data = op_alloc(profile->frames.count + 1, sizeof(*is_data));
+
+	ask_counts(names, &profile->counts, is_data);
+	ask_counts(names, &profile->arcs, is_data);
+	OP_EACH(id, &profile->frames) {
+		const struct op_frame_row *frame = op_frame_at(profile, id);
+
+		if (frame->image)
+			ask(names, frame->image, frame->offset, is_data[id]);
+	}
+}
+
+static int by_offset(const void *left, const void *right, void *answers)
+{
+	const struct op_question *a = op_table_row(answers, *(const op_id *)left);
+	const struct op_question *b = op_table_row(answers, *(const op_id *)right);
+
+	return (a->offset.v > b->offset.v) - (a->offset.v < b->offset.v);
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct op_image_names *a = *(struct op_image_names *const *)left;
+	const struct op_image_names *b = *(struct op_image_names *const *)right;
+
+	if (a->questions.count != b->questions.count)
+		return a->questions.count > b->questions.count ? -1 : 1;
+	return (a->image > b->image) - (a->image < b->image);
+}
+
+static void fill_queue(struct resolving *self)
+{
+	struct op_names *names = self->names;
+
+	OP_EACH(id, &names->profile->images) {
+		struct op_image_names *image = &names->images[id];
+
+		image->image = id;
+		if (!image->questions.count || op_names_is_bucket(names->profile, id) ||
+		    op_image_at(names->profile, id)->kind == OP_IMAGE_NONE)
+			continue;
+		qsort_r(image->questions.at, image->questions.count, sizeof(op_id), by_offset,
+			&names->answers);
+		*OP_PUSH(&self->queue) = image;
+	}
+	if (self->queue.count)
+		qsort(self->queue.at, self->queue.count, sizeof(void *), busiest_first);
+}
+
+static void work(void *context, size_t index, struct op_job *job)
+{
+	const struct resolving *self = context;
+
+	op_answer_questions(self->names, self->queue.at[index], job);
+}
+
+static bool receive(void *context, size_t index, struct op_cursor *message)
+{
+	const struct resolving *self = context;
+
+	return op_take_answers(self->names, self->queue.at[index], message, &self->notes[index]);
+}
+
+static void failed(void *context, size_t index, const char *reason)
+{
+	const struct resolving *self = context;
+	const struct op_profile *profile = self->names->profile;
+	struct op_image_names *image = self->queue.at[index];
+
+	op_note(&self->notes[index], "%s has no %s: %s",
+		op_text(profile, op_image_at(profile, image->image)->path),
+		image->named ? "lines" : "names", reason);
+	if (!image->named)
+		image->basis = OP_BASIS_DAMAGED;
+}
+
+static void pass_on_notes(const struct resolving *self, struct op_notes *notes)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < self->queue.count; i++) {
+		for (size_t n = 0; n < self->notes[i].count; n++)
+			if (++count <= MOST_NOTES)
+				op_note(notes, "%s", self->notes[i].at[n]);
+		op_notes_free(&self->notes[i]);
+	}
+	if (count > MOST_NOTES)
+		op_note(notes,
+			"%zu more notes on images are left out; select an image to see its own",
+			count - MOST_NOTES);
+}
+
+static void run_children(struct op_names *names, struct op_notes *notes)
+{
+	struct resolving self = { .names = names };
+
+	fill_queue(&self);
+	self.notes = op_alloc(self.queue.count + 1, sizeof(*self.notes));
+	op_jobs_run(&(struct op_jobs){ .count = self.queue.count,
+				       .context = &self,
+				       .work = work,
+				       .receive = receive,
+				       .failed = failed,
+				       .progress = names->progress ? "Reading symbols" : NULL,
+				       .notes = notes });
+	pass_on_notes(&self, notes);
+	free(self.notes);
+	free(self.queue.at);
+}
+
+/* Children answer in any order, but a report should come out the same every time. */
+static void renumber(struct op_names *names)
+{
+	struct op_function *old = names->functions.at;
+	OP_AUTO_FREE op_id *fresh = op_alloc(names->functions.count, sizeof(*fresh));
+	op_id count = 0;
+
+	names->functions.at = op_alloc(names->functions.room, sizeof(*old));
+	names->functions.at[0] = old[0];
+	OP_EACH(id, &names->profile->images) {
+		const struct op_image_names *image = &names->images[id];
+
+		for (size_t i = 0; i < image->functions.count; i++) {
+			fresh[image->functions.at[i]] = ++count;
+			names->functions.at[count] = old[image->functions.at[i]];
+		}
+	}
+	free(old);
+	OP_EACH(id, &names->answers) {
+		struct op_answer_row *row = op_table_row(&names->answers, id);
+		struct op_inlined *frames = (struct op_inlined *)row->place.inlined;
+
+		row->place.function = fresh[row->place.function];
+		for (unsigned i = 0; i < row->place.inlined_count; i++)
+			frames[i].function = fresh[frames[i].function];
+	}
+}
+
+static void gather_the_rest(struct op_names *names)
+{
+	OP_AUTO_FREE op_id *rest = op_alloc(names->profile->images.count + 1, sizeof(*rest));
+
+	OP_EACH(id, &names->answers) {
+		struct op_answer_row *row = op_table_row(&names->answers, id);
+		op_id image = row->key.image;
+
+		if (row->place.function || row->key.data)
+			continue;
+		if (!rest[image])
+			rest[image] = op_names_add_function(
+				names,
+				(struct op_function){ .image = image, .kind = OP_FUNCTION_REST });
+		row->place.function = rest[image];
+	}
+}
+
+struct op_names *op_names_resolve(const struct op_profile *profile,
+				  const struct op_names_options *options, struct op_notes *notes)
+{
+	struct op_names *names = op_alloc(1, sizeof(*names));
+
+	names->profile = profile;
+	names->demangling = options->demangling;
+	names->lines = options->lines || options->inlines;
+	names->inlines = options->inlines;
+	names->progress = options->progress;
+	names->images = op_alloc(profile->images.count + 1, sizeof(*names->images));
+	op_search_init(&names->search, options, notes);
+	op_table_init(&names->answers, sizeof(struct op_answer_row), sizeof(struct op_question));
+	op_strings_init(&names->texts);
+	names->image_count = profile->images.count;
+	op_names_add_function(names, (struct op_function){ .kind = OP_FUNCTION_REST });
+	ask_all(names);
+	run_children(names, notes);
+	renumber(names);
+	gather_the_rest(names);
+	return names;
+}
+
+void op_names_destroy(struct op_names *names)
+{
+	if (!names)
+		return;
+	OP_EACH(id, &names->answers)
+		free((void *)((struct op_answer_row *)op_table_row(&names->answers, id))
+			     ->place.inlined);
+	for (op_id id = 0; id <= names->image_count; id++) {
+		free(names->images[id].questions.at);
+		free(names->images[id].functions.at);
+		free(names->images[id].files.at);
+	}
+	op_search_free(&names->search);
+	op_table_free(&names->answers);
+	op_strings_free(&names->texts);
+	free(names->functions.at);
+	free(names->images);
+	free(names);
+}
+
+static const struct op_answer_row *answer_to(const struct op_names *names,
+					     struct op_question question)
+{
+	return op_table_row(&names->answers, op_table_find(&names->answers, &question));
+}
+
+const struct op_place *op_names_place(const struct op_names *names, op_id image,
+				      struct op_fileoff offset)
+{
+	return &answer_to(names, (struct op_question){ offset, image, false })->place;
+}
+
+const struct op_function *op_names_function(const struct op_names *names, op_id function)
+{
+	return &names->functions.at[function];
+}
+
+op_id op_names_count(const struct op_names *names)
+{
+	return (op_id)names->functions.count - 1;
+}
+
+const char *op_names_variable(const struct op_names *names, op_id data)
+{
+	const struct op_frame_row *frame = op_frame_at(names->profile, data);
+
+	return answer_to(names, (struct op_question){ frame->offset, frame->image, true })
+		->variable;
+}

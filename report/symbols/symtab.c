@@ -1,0 +1,175 @@
+/* Settles which name an address has: one among aliases, and none beyond a symbol's extent. */
+#include "report/symbols/symtab.h"
+
+#include "libop/text.h"
+#include "report/symbols/eh_frame.h"
+#include "report/symbols/gopclntab.h"
+
+#define PREFER_LOW(a, b)                           \
+	do {                                       \
+		if ((a) != (b))                    \
+			return (a) < (b) ? -1 : 1; \
+	} while (0)
+
+/* opreport's order of preference, with perf's to break its ties. */
+static int compare_aliases(const struct op_raw_symbol *a, const struct op_raw_symbol *b)
+{
+	PREFER_LOW(a->size == 0, b->size == 0);
+	PREFER_LOW(a->resolver, b->resolver);
+	PREFER_LOW(a->local, b->local);
+	PREFER_LOW(a->obsolete, b->obsolete);
+	PREFER_LOW(strspn(a->name, "_"), strspn(b->name, "_"));
+	PREFER_LOW(a->weak, b->weak);
+	PREFER_LOW(strcspn(b->name, "@"), strcspn(a->name, "@"));
+	return strcmp(a->name, b->name);
+}
+
+static int best_first(const void *left, const void *right)
+{
+	const struct op_raw_symbol *a = left, *b = right;
+
+	PREFER_LOW(a->start, b->start);
+	return compare_aliases(a, b);
+}
+
+const struct op_extents *op_symtab_bounds(struct op_symtab *symtab)
+{
+	if (!symtab->bounds_read)
+		op_eh_frame_bounds(symtab->binary, &symtab->bounds);
+	symtab->bounds_read = true;
+	return &symtab->bounds;
+}
+
+/* Assembly code often gives no size. Such a symbol may run up to the next one only where no
+ * stripped function can lie between them. */
+static uint64_t end_of_sizeless(struct op_symtab *symtab, const struct op_raw_symbol *symbol,
+				uint64_t next_symbol)
+{
+	const struct op_extents *bounds = op_symtab_bounds(symtab);
+	const struct op_extent *frame = op_extents_find(bounds, symbol->start);
+	uint64_t end = frame ? frame->end : op_extents_next_start(bounds, symbol->start);
+
+	if (!symbol->all_listed && !(frame && frame->start == symbol->start))
+		return symbol->start + 1;
+	return OP_MIN(OP_MIN(end, next_symbol), symbol->section_end);
+}
+
+static void settle(struct op_symtab *symtab, struct op_raw_symbols *raw, struct op_extents *out)
+{
+	uint64_t covered = 0;
+
+	if (raw->count)
+		qsort(raw->at, raw->count, sizeof(*raw->at), best_first);
+	out->count = 0;
+	for (size_t i = 0, next; i < raw->count; i = next) {
+		struct op_raw_symbol best = raw->at[i];
+		uint64_t end = best.start + best.size, longest = best.size;
+
+		for (next = i + 1; next < raw->count && raw->at[next].start == best.start; next++) {
+			const struct op_raw_symbol *alias = &raw->at[next];
+
+			best.all_listed |= alias->all_listed;
+			if (alias->size > longest) {
+				longest = alias->size;
+				op_extents_add(out, best.start, best.start + longest, alias->name,
+					       0);
+			}
+		}
+		/* Within a function, a symbol without a size is only a label. */
+		if (!best.size && best.start >= covered)
+			end = end_of_sizeless(symtab, &best,
+					      next < raw->count ? raw->at[next].start : UINT64_MAX);
+		op_extents_add(out, best.start, end, best.name, 0);
+		covered = OP_MAX(covered, best.start + longest);
+	}
+	op_extents_sort(out);
+}
+
+static void settle_all(struct op_symtab *symtab)
+{
+	settle(symtab, &symtab->raw_functions, &symtab->functions);
+	symtab->variables.count = 0; /* few reports need them */
+}
+
+static void read_go_functions(struct op_symtab *symtab)
+{
+	struct op_extents found = { 0 };
+
+	op_gopclntab_functions(symtab->binary, &found);
+	for (size_t i = 0; i < found.count; i++)
+		*OP_PUSH(&symtab->raw_functions) =
+			(struct op_raw_symbol){ .start = found.at[i].start,
+						.size = found.at[i].end - found.at[i].start,
+						.name = found.at[i].what,
+						.local = true };
+	free(found.at);
+}
+
+void op_symtab_init(struct op_symtab *symtab, const struct op_binary *binary)
+{
+	*symtab = (struct op_symtab){ .binary = binary };
+	op_strings_init(&symtab->made_names);
+	if (op_binary_has_symtab(binary)) {
+		op_read_static_symbols(symtab, binary);
+	} else {
+		symtab->mini_debug = op_open_mini_debug(binary);
+		op_read_static_symbols(symtab, symtab->mini_debug);
+		read_go_functions(symtab);
+	}
+	op_read_dynamic_symbols(symtab);
+	settle_all(symtab);
+}
+
+void op_symtab_add_debug_file(struct op_symtab *symtab, const struct op_binary *debug)
+{
+	op_read_static_symbols(symtab, debug);
+	settle_all(symtab);
+}
+
+void op_symtab_free(struct op_symtab *symtab)
+{
+	op_binary_close(symtab->mini_debug);
+	op_strings_free(&symtab->made_names);
+	free(symtab->raw_functions.at);
+	free(symtab->raw_variables.at);
+	free(symtab->functions.at);
+	free(symtab->variables.at);
+	free(symtab->bounds.at);
+}
+
+/* A version is in .symtab's names but not in .dynsym's, and a function should have one name. */
+static const char *without_version(struct op_symtab *symtab, const char *name)
+{
+	const char *at = name ? strchr(name, '@') : NULL;
+
+	if (!at || at == name || op_ends_with(name, "@plt") || strpbrk(at, "/(["))
+		return name;
+	OP_AUTO_FREE char *bare = op_strndup(name, (size_t)(at - name));
+
+	return op_strings_text(&symtab->made_names, op_strings_add(&symtab->made_names, bare));
+}
+
+static bool describe(struct op_symtab *symtab, const struct op_extent *extent,
+		     struct op_symbol *symbol)
+{
+	if (extent)
+		*symbol = (struct op_symbol){ { extent->start },
+					      extent->end - extent->start,
+					      without_version(symtab, extent->what) };
+	return extent;
+}
+
+bool op_symtab_function(struct op_symtab *symtab, struct op_elfaddr address,
+			struct op_symbol *symbol)
+{
+	return describe(symtab, op_extents_find(&symtab->functions, address.v), symbol) ||
+	       describe(symtab, op_extents_find(op_symtab_bounds(symtab), address.v), symbol);
+}
+
+bool op_symtab_variable(struct op_symtab *symtab, struct op_elfaddr address,
+			struct op_symbol *symbol)
+{
+	if (!symtab->variables.count)
+		settle(symtab, &symtab->raw_variables, &symtab->variables);
+	return describe(symtab, op_extents_find(&symtab->variables, address.v), symbol);
+}
