@@ -56,9 +56,8 @@ struct op_lines *op_lines_open(struct op_code *code)
 	const struct op_binary *supplement = op_locate_supplement(code, file);
 #if HAVE_DW
 	/* libdw applies no relocations, which a module's debug data needs. */
-	struct op_lines *by_libdw = file->relocatable
-					    ? NULL
-					    : op_dwarf_lines_open(code, file, supplement);
+	struct op_lines *by_libdw =
+		file->relocatable ? NULL : op_dwarf_lines_open(code, file, supplement);
 
 	if (by_libdw)
 		return by_libdw;

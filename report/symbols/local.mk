@@ -21,3 +21,9 @@ if HAVE_DW
 report_liboprep_a_SOURCES += \
 	report/symbols/dwarf_lines.c report/symbols/split_dwarf.c report/symbols/split_dwarf.h
 endif
+
+report_liboprep_a_SOURCES += \
+	report/annotate/decode.c report/annotate/decode.h \
+	report/annotate/disassembly.c report/annotate/disassembly.h \
+	report/annotate/gmon.c \
+	report/annotate/sources.c report/annotate/sources.h

@@ -303,6 +303,11 @@ op_id op_names_count(const struct op_names *names)
 	return (op_id)names->functions.count - 1;
 }
 
+unsigned op_names_address_size(const struct op_names *names, op_id image)
+{
+	return image <= names->image_count ? names->images[image].address_size : 0;
+}
+
 const char *op_names_variable(const struct op_names *names, op_id data)
 {
 	const struct op_frame_row *frame = op_frame_at(names->profile, data);

@@ -87,6 +87,9 @@ static inline op_id op_place_innermost(const struct op_place *place)
 /* The variable at a count's `data` frame, as "name" or "name+0x10"; NULL when there is none. */
 const char *op_names_variable(const struct op_names *names, op_id data);
 
+/* 4 or 8 bytes; 0 when the image's ELF file was not read. */
+unsigned op_names_address_size(const struct op_names *names, op_id image);
+
 /* The closing notes: what share of the profile's samples has no name, where, and what would help.
  */
 void op_names_explain(const struct op_names *names, struct op_notes *notes);

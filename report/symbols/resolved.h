@@ -7,7 +7,7 @@
  * the files that it defines from 1, and the addresses asked about from 0. */
 enum op_answer {
 	OP_ANSWER_NOTE,	    /* text */
-	OP_ANSWER_BASIS,    /* enum op_basis */
+	OP_ANSWER_BASIS,    /* enum op_basis, size of an address */
 	OP_ANSWER_FILE,	    /* path */
 	OP_ANSWER_FUNCTION, /* kind, start, size, name, demangled name or "" */
 	OP_ANSWER_PLACE,    /* question, address, function */
@@ -34,6 +34,7 @@ struct op_image_names {
 	OP_ARRAY(op_id) functions; /* by the child's numbers, less 1 */
 	OP_ARRAY(const char *) files;
 	enum op_basis basis;
+	unsigned address_size;
 	bool named; /* the child got as far as the names */
 };
 

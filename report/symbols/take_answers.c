@@ -119,6 +119,7 @@ bool op_take_answers(struct op_names *names, struct op_image_names *image,
 			break;
 		case OP_ANSWER_BASIS:
 			image->basis = (enum op_basis)take_up_to(&self, OP_BASES - 1);
+			image->address_size = (unsigned)take_up_to(&self, 8);
 			image->named = true;
 			break;
 		case OP_ANSWER_FILE:

@@ -1,0 +1,209 @@
+/* Finds and reads source files. Their paths come from binaries that anyone may have written. */
+#include "report/annotate/sources.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "libop/clock.h"
+#include "libop/file.h"
+#include "libop/kept/kept.h"
+#include "libop/text.h"
+#include "report/symbols/fetch.h"
+
+#define LARGEST_SOURCE (256 << 20)
+#define MOST_NOTED 5
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct source {
+	struct op_source_text text; /* `path` is NULL when it could not be read */
+	struct op_buffer bytes;
+};
+
+struct op_sources {
+	const struct op_report *report;
+	const char *root;
+	struct op_strings files;
+	OP_ARRAY(struct source *) by_file; /* by id, less 1 */
+	unsigned missing;
+};
+
+/* What is known of the file that was profiled. */
+struct origin {
+	const char *path;
+	bool present;
+	uid_t owner;
+	int64_t built_by; /* it existed at this time, in seconds; INT64_MAX when nothing says so */
+};
+
+struct op_sources *op_sources_create(const struct op_report *report)
+{
+	struct op_sources *sources = op_alloc(1, sizeof(*sources));
+
+	sources->report = report;
+	sources->root = report->request->root ? report->request->root : "";
+	op_strings_init(&sources->files);
+	return sources;
+}
+
+void op_sources_destroy(struct op_sources *sources)
+{
+	if (!sources)
+		return;
+	for (size_t i = 0; i < sources->by_file.count; i++) {
+		struct source *source = sources->by_file.at[i];
+
+		op_buffer_free(&source->bytes);
+		free(source->text.at);
+		free(source->text.path);
+		free(source);
+	}
+	free(sources->by_file.at);
+	op_strings_free(&sources->files);
+	free(sources);
+}
+
+static struct origin origin_of(const struct op_sources *sources, op_id image)
+{
+	const struct op_report *report = sources->report;
+	const struct op_image_row *row = op_image_at(report->profile, image);
+	struct origin origin = { .path = op_text(report->profile, row->path),
+				 .built_by = report->to ? report->to / OP_SECOND : INT64_MAX };
+	OP_AUTO_FREE char *path = op_format("%s%s", sources->root, origin.path);
+	struct stat status;
+
+	if (lstat(path, &status) == 0) {
+		origin.present = true;
+		origin.owner = status.st_uid;
+	}
+	if (stat(path, &status) == 0)
+		origin.built_by = OP_MIN(origin.built_by, status.st_mtime);
+	/* The file at the path may be a later build. */
+	for (size_t i = 0; i < report->stores.count; i++) {
+		OP_AUTO_FREE char *kept =
+			op_format("%s/" OP_KEPT_FOLDER "/%s", report->stores.at[i],
+				  op_kept_name(&row->identity, OP_KEPT_ELF).text);
+
+		if (stat(kept, &status) == 0)
+			origin.built_by = OP_MIN(origin.built_by, status.st_mtime);
+	}
+	return origin;
+}
+
+static void split_lines(struct source *source)
+{
+	char *at = (char *)source->bytes.bytes;
+	const char *end = at ? at + source->bytes.size : NULL;
+
+	if (at && op_starts_with(at, BYTE_ORDER_MARK))
+		at += strlen(BYTE_ORDER_MARK);
+	while (at && at < end) {
+		const char *newline = memchr(at, '\n', (size_t)(end - at));
+		size_t length = (size_t)((newline ? newline : end) - at);
+
+		at[length - (length && at[length - 1] == '\r')] = 0;
+		*OP_PUSH(&source->text) = at;
+		at += length + 1;
+	}
+}
+
+/* Gives NULL, or why not. */
+static const char *read_from(const struct op_sources *sources, struct source *source,
+			     const char *path, const struct origin *origin, bool user_chose)
+{
+	OP_AUTO_CLOSE int fd = op_open_regular(path);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return errno == ENOEXEC ? "it is not a regular file" : strerror(errno);
+	/* Or one user's binary could put another's secrets in a report that root passes on. */
+	if (!user_chose && !(status.st_mode & S_IROTH) &&
+	    !(origin->present && origin->owner == status.st_uid))
+		return "it is private, and not known to be the binary's owner's";
+	if (status.st_size > LARGEST_SOURCE)
+		return "it is over 256M";
+	/* Nothing is read from what only claims to be empty, as the files in /proc do. */
+	if (status.st_size && !op_read_all(fd, LARGEST_SOURCE, &source->bytes)) {
+		op_buffer_free(&source->bytes);
+		return strerror(errno);
+	}
+	split_lines(source);
+	source->text.path = op_strdup(path);
+	if (status.st_mtime > origin->built_by)
+		op_note(sources->report->notes,
+			"%s is newer than %s, so its lines may not match the samples; "
+			"build and profile again",
+			path, origin->path);
+	return NULL;
+}
+
+static const char *without_base(const struct op_words *bases, const char *file)
+{
+	for (size_t i = 0; i < bases->count; i++) {
+		size_t length = strlen(bases->at[i]);
+
+		while (length && bases->at[i][length - 1] == '/')
+			length--;
+		if (strncmp(file, bases->at[i], length) == 0 && file[length] == '/')
+			return file + length + 1;
+	}
+	return file;
+}
+
+/* Tries ever shorter tails of the path, so that --base-dirs is seldom needed. */
+static bool search(const struct op_sources *sources, struct source *source, const char *file,
+		   const struct origin *origin)
+{
+	const struct op_annotate_options *options = &sources->report->request->annotate;
+	const char *tail = without_base(&options->base_dirs, file);
+
+	for (; tail; tail = strchr(tail, '/')) {
+		tail += strspn(tail, "/");
+		for (size_t i = 0; i < options->search_dirs.count && !strstr(tail, "../"); i++) {
+			OP_AUTO_FREE char *path =
+				op_format("%s/%s", options->search_dirs.at[i], tail);
+
+			if (!read_from(sources, source, path, origin, true))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void load(struct op_sources *sources, struct source *source, const char *file, op_id image)
+{
+	struct origin origin = origin_of(sources, image);
+	OP_AUTO_FREE char *path = op_format("%s%s", *file == '/' ? sources->root : "", file);
+	const struct op_words *bases = &sources->report->request->annotate.base_dirs;
+	bool moved = without_base(bases, file) != file;
+
+	if (moved && search(sources, source, file, &origin))
+		return;
+	const char *reason = read_from(sources, source, path, &origin, false);
+
+	if (!reason || search(sources, source, file, &origin))
+		return;
+	if (++sources->missing <= MOST_NOTED)
+		op_note(sources->report->notes,
+			"cannot read the source %s: %s; say where it is with --search-dirs", path,
+			reason);
+	else
+		op_note(sources->report->notes, "more source files cannot be read either");
+}
+
+const struct op_source_text *op_sources_read(struct op_sources *sources, const char *file,
+					     op_id image)
+{
+	op_id id = op_strings_add(&sources->files, file);
+
+	if (!id)
+		return NULL;
+	if (id > sources->by_file.count) {
+		struct source *source = op_alloc(1, sizeof(*source));
+
+		*OP_PUSH(&sources->by_file) = source;
+		load(sources, source, file, image);
+	}
+	const struct op_source_text *text = &sources->by_file.at[id - 1]->text;
+
+	return text->path ? text : NULL;
+}
