@@ -1,0 +1,26 @@
+libop_libop_a_SOURCES += \
+	libop/when.c libop/when.h \
+	libop/store/access.c \
+	libop/store/builder.c libop/store/builder.h \
+	libop/store/codec.c libop/store/codec.h \
+	libop/store/columns.c libop/store/columns.h \
+	libop/store/disk.c libop/store/disk.h \
+	libop/store/draft.c libop/store/draft.h \
+	libop/store/envelope.c libop/store/envelope.h \
+	libop/store/evict.c libop/store/evict.h \
+	libop/store/export.h \
+	libop/store/journal.c libop/store/journal.h \
+	libop/store/listing.c libop/store/listing.h \
+	libop/store/reader.c libop/store/reader.h \
+	libop/store/scan.h \
+	libop/store/seat.c libop/store/seat.h \
+	libop/store/session.c libop/store/session.h \
+	libop/store/shelves.c libop/store/shelves.h \
+	libop/store/sort.c libop/store/sort.h \
+	libop/store/span.c libop/store/span.h \
+	libop/store/survey.c libop/store/survey.h \
+	libop/store/tar.c libop/store/tar.h \
+	libop/store/thin.c libop/store/thin.h \
+	libop/store/upkeep.c libop/store/upkeep.h \
+	libop/store/walk.c libop/store/walk.h \
+	libop/store/writer.c libop/store/writer.h

@@ -1,4 +1,5 @@
-/* Reading the store. It needs no lock: each sample is seen exactly once, whatever the writers do. */
+/* Reading the store. It needs no lock: each sample is seen exactly once, whatever the writers do.
+ */
 #pragma once
 
 #include "libop/notes.h"
@@ -12,14 +13,17 @@
 
 struct op_query {
 	const char *session_dir;
-	/* A name under samples/, or a session's own path if it starts with . or /. NULL: current. */
+	/* A name under samples/, or a session's own path if it starts with . or /. NULL: current.
+	 */
 	const char *session;
 	bool with_history;    /* also what --reset set aside; for --since and --until */
 	int64_t since, until; /* nanoseconds since the epoch; 0 is no bound */
 	/* The caller adds all slices up, so a long stretch may come from summaries: much faster,
 	 * with exact totals per application and image, and a warning among the facts. */
 	bool totals_only;
-	bool without_counts; /* all tables but counts, arcs and frames: cheap */
+	uint64_t exact_bytes; /* how much of a writer's spans makes a stretch long; 0 is 32 MB */
+	/* Cheap: no stacks, and one count per slice and event, that has only its samples. */
+	bool without_counts;
 };
 
 /* A piece is some ticks of one writer, in a few megabytes, and lasts until the call returns. It

@@ -37,6 +37,8 @@ struct op_survey {
 
 /* Fails with ENOENT or EACCES as op_store_read does. A directory without a store is empty. */
 bool op_store_survey(const char *session_dir, struct op_survey *survey, struct op_err *err);
+/* The daemon's log and the one before it. */
+uint64_t op_log_bytes(int session_dir);
 void op_survey_free(struct op_survey *survey);
 
 #define OP_AUTO_SURVEY OP_CLEANUP(op_survey_free)

@@ -1,4 +1,5 @@
-/* One collector's side of the store. A writer is used from one thread, which may wait for the disk. */
+/* One collector's side of the store. A writer is used from one thread, which may wait for the disk.
+ */
 #pragma once
 
 #include <sys/types.h>
@@ -13,7 +14,7 @@ struct op_writer_setup {
 	const char *host;
 	uint64_t max_disk, max_memory; /* bytes; 0 is no limit */
 	int64_t keep;		       /* nanoseconds; 0 is for ever */
-	bool sole; /* holds the directory's lock, so it may merge, expire and tidy after others */
+	bool sole;   /* holds the directory's lock, so it may merge, expire and tidy after others */
 	bool packed; /* files are dear here: every span is one tar */
 	/* For making the directory again if someone deletes it. NULL is the owner alone. */
 	const struct op_readers *readers;

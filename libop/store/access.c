@@ -1,0 +1,214 @@
+/* Making a session directory, and letting only its readers in: by POSIX ACLs where the file system
+ * has them, and else by a group. */
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <pwd.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "libop/kept/kept.h"
+#include "libop/store/listing.h"
+#include "libop/store/session.h"
+
+#define ACCESS_ACL "system.posix_acl_access"
+#define DEFAULT_ACL "system.posix_acl_default"
+#define NO_USER ((uid_t)-1)
+#define NO_GROUP ((gid_t)-1)
+#define MAX_DEPTH 5
+
+struct grant {
+	uid_t users[2]; /* who ran sudo, and the directory's owner: sorted, and NO_USER if none */
+	gid_t group;
+	bool by_group; /* there are no ACLs here */
+};
+
+static void put_entry(struct op_buffer *acl, uint16_t tag, unsigned rights, uint32_t id)
+{
+	op_put_u16(acl, tag);
+	op_put_u16(acl, (uint16_t)rights);
+	op_put_u32(acl, id);
+}
+
+static void spell_acl(const struct grant *grant, bool folder, struct op_buffer *acl)
+{
+	unsigned rights = ACL_READ | (folder ? ACL_EXECUTE : 0);
+
+	op_put_u32(acl, POSIX_ACL_XATTR_VERSION);
+	put_entry(acl, ACL_USER_OBJ, rights | ACL_WRITE, UINT32_MAX);
+	for (size_t i = 0; i < OP_LENGTH(grant->users); i++)
+		if (grant->users[i] != NO_USER)
+			put_entry(acl, ACL_USER, rights, grant->users[i]);
+	put_entry(acl, ACL_GROUP_OBJ, 0, UINT32_MAX);
+	if (grant->group != NO_GROUP)
+		put_entry(acl, ACL_GROUP, rights, grant->group);
+	put_entry(acl, ACL_MASK, rights, UINT32_MAX);
+	put_entry(acl, ACL_OTHER, 0, UINT32_MAX);
+}
+
+static bool is_empty(const struct grant *grant)
+{
+	return grant->users[0] == NO_USER && grant->group == NO_GROUP;
+}
+
+static bool share(const struct grant *grant, int fd, bool folder)
+{
+	OP_AUTO_BUFFER struct op_buffer acl = { 0 };
+
+	if (is_empty(grant)) {
+		fremovexattr(fd, ACCESS_ACL);
+		fremovexattr(fd, DEFAULT_ACL);
+		return !fchmod(fd, folder ? 0700 : 0600);
+	}
+	if (grant->by_group)
+		return !fchown(fd, NO_USER, grant->group) && !fchmod(fd, folder ? 02750 : 0640);
+	spell_acl(grant, folder, &acl);
+	return !fsetxattr(fd, ACCESS_ACL, acl.bytes, acl.size, 0) &&
+	       (!folder || !fsetxattr(fd, DEFAULT_ACL, acl.bytes, acl.size, 0));
+}
+
+/* Only a file of ours with one name: a second name may have been planted, to have us open up a
+ * file that lies elsewhere. */
+static void share_file(const struct grant *grant, const struct op_folder *folder, const char *name)
+{
+	struct stat status;
+	OP_AUTO_CLOSE int fd = op_disk_open(folder, name, O_RDONLY, &status);
+
+	if (fd >= 0 && status.st_nlink == 1 && status.st_uid == geteuid())
+		share(grant, fd, false);
+}
+
+static bool is_ours(int fd, struct stat *status)
+{
+	return !fstat(fd, status) && status->st_uid == geteuid();
+}
+
+/* The folder itself comes last, so that a walk that was cut short is done again. */
+static void share_tree(const struct grant *grant, const struct op_folder *folder, unsigned depth)
+{
+	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	struct op_err err;
+	struct stat status;
+
+	if (depth > MAX_DEPTH || !is_ours(folder->fd, &status) ||
+	    !op_folder_list(folder, &names, &err))
+		return;
+	for (size_t i = 0; i < names.count; i++) {
+		OP_AUTO_FOLDER struct op_folder inner = OP_NO_FOLDER;
+
+		if (op_folder_open(&inner, folder, names.at[i], &err))
+			share_tree(grant, &inner, depth + 1);
+		else
+			share_file(grant, folder, names.at[i]);
+	}
+	share(grant, folder->fd, true);
+}
+
+static bool is_shared(const struct grant *grant, int fd, const struct stat *status)
+{
+	OP_AUTO_BUFFER struct op_buffer wanted = { 0 };
+	char found[128];
+	ssize_t size = fgetxattr(fd, DEFAULT_ACL, found, sizeof(found));
+
+	/* Plain modes that the owner chose are left as they are. */
+	if (is_empty(grant))
+		return size < 0 && (!grant->by_group || (status->st_mode & 07777) != 02750);
+	if (grant->by_group)
+		return status->st_gid == grant->group && (status->st_mode & 07777) == 02750;
+	spell_acl(grant, true, &wanted);
+	return size == (ssize_t)wanted.size && !memcmp(found, wanted.bytes, wanted.size);
+}
+
+/* The group that has the user's name, which by custom has no other member. */
+static gid_t private_group(uid_t uid)
+{
+	char user_room[4096], group_room[4096];
+	struct passwd user, *found_user = NULL;
+	struct group group, *found_group = NULL;
+
+	if (getpwuid_r(uid, &user, user_room, sizeof(user_room), &found_user) || !found_user ||
+	    getgrgid_r(user.pw_gid, &group, group_room, sizeof(group_room), &found_group) ||
+	    !found_group || strcmp(user.pw_name, group.gr_name) != 0)
+		return NO_GROUP;
+	return group.gr_gid;
+}
+
+static struct grant grant_for(const struct op_folder *top, const struct op_readers *readers,
+			      struct op_notes *notes)
+{
+	struct stat status;
+	uid_t user = readers && readers->user != geteuid() ? readers->user : NO_USER;
+	uid_t owner =
+		!fstat(top->fd, &status) && !geteuid() && status.st_uid && status.st_uid != user
+			? status.st_uid
+			: NO_USER;
+	struct grant grant = { { OP_MIN(user, owner), OP_MAX(user, owner) },
+			       readers ? readers->group : NO_GROUP,
+			       fgetxattr(top->fd, ACCESS_ACL, NULL, 0) < 0 && errno == ENOTSUP };
+
+	if (!grant.by_group || grant.users[0] == NO_USER)
+		return grant;
+
+	gid_t own_group = grant.group == NO_GROUP ? private_group(grant.users[0]) : NO_GROUP;
+
+	if (own_group == NO_GROUP)
+		op_note(notes,
+			"the file system of %s has no ACLs, so user %u can read the samples only "
+			"with sudo, or as a member of --group",
+			top->path, grant.users[0]);
+	else
+		grant.group = own_group;
+	grant.users[0] = grant.users[1] = NO_USER;
+	return grant;
+}
+
+static bool prepare_folder(const struct op_folder *top, const char *name, const struct grant *grant,
+			   struct op_err *err)
+{
+	OP_AUTO_FOLDER struct op_folder folder = OP_NO_FOLDER;
+	bool fresh = !op_disk_exists(top, name);
+	struct stat status;
+
+	if (!(fresh ? op_folder_make : op_folder_open)(&folder, top, name, err))
+		return false;
+	if (faccessat(folder.fd, ".", W_OK | X_OK, AT_EACCESS))
+		return op_disk_fail(err, "write to", &folder, NULL);
+	if (is_ours(folder.fd, &status) && (fresh || !is_shared(grant, folder.fd, &status)))
+		share_tree(grant, &folder, 0);
+	return true;
+}
+
+/* The directory may be one that the user has other uses for, so it is only ever opened up, and
+ * only when it is closed to all. What matters is guarded by its two folders. */
+static void share_top(const struct op_folder *top, const struct grant *grant)
+{
+	static const char *const files[] = { "settings", "opd.log", "opd.log.1" };
+	struct stat status;
+
+	if (!is_ours(top->fd, &status))
+		return;
+	for (size_t i = 0; !is_empty(grant) && i < OP_LENGTH(files); i++)
+		share_file(grant, top, files[i]);
+	if (!(status.st_mode & (S_IRWXO | S_IWGRP)) && !is_shared(grant, top->fd, &status))
+		share(grant, top->fd, true);
+}
+
+bool op_store_prepare(const char *session_dir, const struct op_readers *readers,
+		      struct op_notes *notes, struct op_err *err)
+{
+	OP_AUTO_FOLDER struct op_folder top = OP_NO_FOLDER;
+
+	if (!op_make_dirs(session_dir, 0700))
+		return op_disk_fail(err, "create the session directory",
+				    &(struct op_folder){ -1, (char *)session_dir }, NULL);
+	if (!op_folder_open_path(&top, session_dir, err))
+		return false;
+
+	struct grant grant = grant_for(&top, readers, notes);
+
+	share_top(&top, &grant);
+	return prepare_folder(&top, OP_SAMPLES_FOLDER, &grant, err) &&
+	       prepare_folder(&top, OP_KEPT_FOLDER, &grant, err);
+}

@@ -1,0 +1,190 @@
+/* Merging, coarsening and thinning pieces on their way into a span. */
+#include "libop/store/builder.h"
+
+#include "libop/clock.h"
+#include "libop/profile_copy.h"
+#include "libop/store/thin.h"
+
+#define MAX_LOOSE_IMAGES 512
+/* Thinning leaves a piece at least so many counts, and so many for each slice. */
+#define LEAN_COUNTS 1024
+#define LEAN_COUNTS_PER_SLICE 64
+
+/* The slices that become one. */
+struct period {
+	int64_t number;
+	int64_t from, to;
+};
+
+size_t op_profile_rows(const struct op_profile *profile)
+{
+	size_t small = (size_t)profile->frames.count + profile->figures.count +
+		       profile->facts.count + profile->labels.count;
+
+	return (size_t)profile->counts.count + profile->arcs.count + profile->images.count +
+	       profile->strings.table.count + small / 2;
+}
+
+void op_builder_init(struct op_builder *builder, const struct op_folder *writer, size_t part_rows)
+{
+	*builder = (struct op_builder){
+		.name = { .from = OP_NO_EXTENT_FROM, .to = OP_NO_EXTENT_TO },
+		.part_rows = part_rows,
+		.sum = op_profile_create(),
+		.random = op_random_id(),
+	};
+	op_span_draft_init(&builder->draft, writer);
+	op_table_init(&builder->periods, sizeof(struct period), sizeof(int64_t));
+}
+
+void op_builder_free(struct op_builder *builder)
+{
+	op_span_draft_discard(&builder->draft);
+	op_profile_destroy(builder->sum);
+	op_table_free(&builder->periods);
+	op_notes_free(&builder->damage);
+}
+
+static int64_t period_of(const struct op_builder *builder, const struct op_slice_row *slice)
+{
+	if (builder->name.summary || builder->name.resolution == OP_BY_HOUR)
+		return 0;
+	return (slice->from / 2 + slice->to / 2) / OP_MINUTE;
+}
+
+bool op_builder_plan(void *self, const struct op_profile *piece, struct op_err *err)
+{
+	struct op_builder *builder = self;
+
+	(void)err;
+	OP_EACH(id, &piece->slices) {
+		const struct op_slice_row *slice = op_slice_at(piece, id);
+		int64_t number = period_of(builder, slice);
+		bool known = op_table_find(&builder->periods, &number);
+		struct period *period = op_table_get(&builder->periods, &number);
+
+		period->from = known ? OP_MIN(period->from, slice->from) : slice->from;
+		period->to = known ? OP_MAX(period->to, slice->to) : slice->to;
+	}
+	return true;
+}
+
+static void begin_copy(struct op_builder *builder, struct op_copier *copier,
+		       const struct op_profile *piece)
+{
+	op_copier_init(copier, builder->sum, piece);
+	OP_EACH(id, &piece->events)
+		op_copy_event(copier, id);
+	OP_EACH(id, &piece->slices) {
+		struct op_slice_row slice = *op_slice_at(piece, id);
+		int64_t number = period_of(builder, &slice);
+		op_id planned = op_table_find(&builder->periods, &number);
+		const struct period *period = op_table_row(&builder->periods, planned);
+
+		if (!planned)
+			continue;
+		slice = (struct op_slice_row){ period->from, period->to,
+					       op_copy_string(copier, slice.host),
+					       op_copy_string(copier, slice.writer) };
+		copier->slices[id] = op_table_add(&builder->sum->slices, &slice);
+	}
+}
+
+static void replace_sum(struct op_builder *builder, struct op_profile *sum)
+{
+	op_profile_destroy(builder->sum);
+	builder->sum = sum;
+}
+
+static bool write_sum(struct op_builder *builder, bool loose, struct op_err *err)
+{
+	bool done = op_span_draft_add(&builder->draft, builder->sum, loose, err);
+
+	builder->counts_out += builder->sum->counts.count;
+	replace_sum(builder, op_profile_create());
+	return done;
+}
+
+static bool is_full(const struct op_builder *builder)
+{
+	return op_profile_rows(builder->sum) >= builder->part_rows;
+}
+
+/* A summary stays one part for as long as thinning helps. */
+static bool make_room(struct op_builder *builder, struct op_err *err)
+{
+	if (builder->name.summary) {
+		replace_sum(builder, op_thin(builder->sum, builder->sum->counts.count / 2 + 1,
+					     OP_SUMMARY_WARNING, &builder->random));
+		if (op_profile_rows(builder->sum) < builder->part_rows / 8 * 7)
+			return true;
+	}
+	return write_sum(builder, false, err);
+}
+
+static bool add_rows(struct op_builder *builder, const struct op_profile *piece, struct op_err *err)
+{
+	OP_AUTO_COPIER struct op_copier copier = { 0 };
+	size_t counts = piece->counts.count;
+
+	if (is_full(builder) && !make_room(builder, err))
+		return false;
+	begin_copy(builder, &copier, piece);
+	op_copy_context(&copier);
+	for (size_t i = 1; i <= counts + piece->arcs.count; i++) {
+		if (i % 256 == 0 && is_full(builder)) {
+			op_copier_free(&copier);
+			if (!make_room(builder, err))
+				return false;
+			begin_copy(builder, &copier, piece);
+		}
+		if (i <= counts)
+			op_copy_count(&copier, op_count_at(piece, (op_id)i));
+		else
+			op_copy_arc(&copier, op_table_row(&piece->arcs, (op_id)(i - counts)));
+	}
+	return true;
+}
+
+bool op_builder_add(void *self, const struct op_profile *piece, struct op_err *err)
+{
+	struct op_builder *builder = self;
+
+	builder->counts_in += piece->counts.count;
+	if (!builder->thinning)
+		return add_rows(builder, piece, err);
+
+	size_t least = LEAN_COUNTS + (size_t)piece->slices.count * LEAN_COUNTS_PER_SLICE;
+	size_t wanted = OP_MAX(piece->counts.count / builder->thinning, least);
+	OP_AUTO_PROFILE struct op_profile *thinned =
+		op_thin(piece, wanted, OP_THINNED_WARNING, &builder->random);
+
+	return add_rows(builder, thinned, err);
+}
+
+/* The damaged files are about to go, but what they cost must still be told. */
+static void keep_damage(struct op_builder *builder)
+{
+	struct op_profile *sum = builder->sum;
+
+	if (builder->damage.count && !sum->slices.count && builder->name.from <= builder->name.to)
+		op_table_add(&sum->slices,
+			     &(struct op_slice_row){ .from = builder->name.from * OP_SECOND,
+						     .to = builder->name.to * OP_SECOND });
+	for (size_t i = 0; i < builder->damage.count; i++)
+		OP_EACH(id, &sum->slices)
+			op_add_fact(sum, id, OP_FACT_WARNING, builder->damage.at[i]);
+}
+
+bool op_builder_publish(struct op_builder *builder, struct op_err *err)
+{
+	bool loose = builder->loose && !builder->draft.parts &&
+		     builder->sum->images.count <= MAX_LOOSE_IMAGES;
+
+	keep_damage(builder);
+	if (!write_sum(builder, loose, err))
+		return false;
+	if (builder->thinning)
+		builder->name.lean = builder->counts_out >= builder->counts_in / 4 * 3;
+	return op_span_draft_publish(&builder->draft, &builder->name, err);
+}

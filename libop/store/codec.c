@@ -1,0 +1,238 @@
+/* Encoding a profile's tables, and decoding them without trusting a byte. */
+#include "libop/store/codec.h"
+
+#include "libop/store/reader.h"
+#include "libop/store/sort.h"
+
+#define MAX_STRING_BYTES (256 << 20)
+#define MAX_LABELS_IN_SET 1024
+#define PLACE(table) offsetof(struct op_profile, table)
+
+/* Each refers only to those before it. */
+static const struct {
+	enum op_stored_table stored;
+	size_t place;
+} index_tables[] = {
+	{ OP_STORED_SLICES, PLACE(slices) },   { OP_STORED_EVENTS, PLACE(events) },
+	{ OP_STORED_IMAGES, PLACE(images) },   { OP_STORED_LABELS, PLACE(labels) },
+	{ OP_STORED_LOSSES, PLACE(losses) },   { OP_STORED_GAPS, PLACE(gaps) },
+	{ OP_STORED_FIGURES, PLACE(figures) }, { OP_STORED_FACTS, PLACE(facts) },
+};
+
+static struct op_table *index_table(const struct op_profile *profile, size_t i)
+{
+	return (struct op_table *)((const char *)profile + index_tables[i].place);
+}
+
+bool op_fits_store(const struct op_profile *profile)
+{
+	op_id longest = OP_MAX(profile->counts.count, profile->frames.count);
+
+	for (size_t i = 0; i < OP_LENGTH(index_tables); i++)
+		longest = OP_MAX(longest, index_table(profile, i)->count);
+	return OP_MAX(longest, profile->arcs.count) <= OP_MAX_STORED_ROWS &&
+	       profile->strings.text_bytes <= MAX_STRING_BYTES;
+}
+
+static void put_table(struct op_packer *packer, enum op_stored_table stored,
+		      const struct op_table *table)
+{
+	op_put_rows(packer, stored, table->rows, NULL, table->count);
+}
+
+static void sum_totals(const struct op_profile *profile, struct op_table *totals)
+{
+	struct op_total_row *total = NULL;
+
+	op_table_init(totals, sizeof(*total), offsetof(struct op_total_row, samples));
+	OP_EACH(id, &profile->counts) {
+		const struct op_count_row *count = op_count_at(profile, id);
+		struct op_total_row key = { count->key.slice, count->key.event, 0 };
+
+		if (!total || total->slice != key.slice || total->event != key.event)
+			total = op_table_get(totals, &key);
+		total->samples += count->samples;
+	}
+}
+
+void op_put_index(struct op_packer *packer, const struct op_profile *profile)
+{
+	OP_AUTO_BUFFER struct op_buffer strings = { 0 };
+	OP_CLEANUP(op_table_free) struct op_table totals;
+
+	OP_EACH(id, &profile->strings.table)
+		op_put_string(&strings, op_text(profile, id));
+	op_put_section(packer, OP_TAG(OP_STORED_STRINGS, 1), strings.bytes, strings.size);
+	for (size_t i = 0; i < OP_LENGTH(index_tables); i++)
+		put_table(packer, index_tables[i].stored, index_table(profile, i));
+	sum_totals(profile, &totals);
+	put_table(packer, OP_STORED_TOTALS, &totals);
+}
+
+void op_put_stacks(struct op_packer *packer, const struct op_profile *profile)
+{
+	OP_AUTO_FREE op_id *arcs = op_sorted_counts(&profile->arcs, OP_ORDER_TO_STORE);
+
+	put_table(packer, OP_STORED_FRAMES, &profile->frames);
+	op_put_rows(packer, OP_STORED_ARCS, profile->arcs.rows, arcs, profile->arcs.count);
+}
+
+void op_put_counts(struct op_packer *packer, const struct op_profile *profile, const op_id *ids,
+		   size_t count)
+{
+	op_put_rows(packer, OP_STORED_COUNTS, profile->counts.rows, ids, count);
+}
+
+static bool take_strings(struct op_decoder *decoder, const struct op_envelope *envelope)
+{
+	OP_AUTO_BUFFER struct op_buffer strings = { 0 };
+
+	if (!op_take_section(envelope, OP_TAG(OP_STORED_STRINGS, 1), MAX_STRING_BYTES, &strings))
+		return false;
+	for (struct op_cursor cursor = op_cursor_over(strings.bytes, strings.size); cursor.left;)
+		if (op_intern(decoder->profile, op_take_string(&cursor)) !=
+		    ++decoder->limits[OP_STORED_STRINGS])
+			return false;
+	return true;
+}
+
+/* Ids are positions, so a row that repeats an earlier one is an error. */
+static bool fill_table(struct op_table *table, const struct op_rows *rows)
+{
+	for (size_t i = 0; i < rows->count; i++) {
+		const char *row = (const char *)rows->at + i * table->row_size;
+		op_id id = op_table_add(table, row);
+
+		if (id != i + 1)
+			return false;
+		memcpy(op_table_row(table, id), row, table->row_size);
+	}
+	return true;
+}
+
+static bool label_sets_are_short(const struct op_profile *profile)
+{
+	OP_AUTO_FREE unsigned *sizes = op_alloc((size_t)profile->labels.count + 1, sizeof(*sizes));
+
+	OP_EACH(id, &profile->labels) {
+		sizes[id] = sizes[op_label_at(profile, id)->rest] + 1;
+		if (sizes[id] > MAX_LABELS_IN_SET)
+			return false;
+	}
+	return true;
+}
+
+static void name_writer(const struct op_rows *slices, op_id writer)
+{
+	for (size_t i = 0; i < slices->count; i++) {
+		struct op_slice_row *slice = (struct op_slice_row *)slices->at + i;
+
+		if (!slice->writer)
+			slice->writer = writer;
+	}
+}
+
+bool op_take_index(struct op_decoder *decoder, const struct op_envelope *envelope,
+		   const char *writer)
+{
+	struct op_profile *profile = decoder->profile = op_profile_create();
+
+	if (!take_strings(decoder, envelope))
+		return false;
+	for (size_t i = 0; i < OP_LENGTH(index_tables); i++) {
+		enum op_stored_table stored = index_tables[i].stored;
+		OP_AUTO_ROWS struct op_rows rows = { 0 };
+
+		if (!op_take_rows(envelope, stored, decoder->limits, &rows))
+			return false;
+		if (stored == OP_STORED_SLICES)
+			name_writer(&rows, op_intern(profile, writer));
+		if (!fill_table(index_table(profile, i), &rows))
+			return false;
+		decoder->limits[stored] = (op_id)rows.count;
+	}
+	decoder->limits[OP_STORED_FRAMES] = UINT32_MAX;
+	return label_sets_are_short(profile) &&
+	       op_take_rows(envelope, OP_STORED_TOTALS, decoder->limits, &decoder->totals);
+}
+
+static void add_counts(struct op_table *table, const struct op_rows *rows)
+{
+	for (size_t i = 0; i < rows->count; i++) {
+		const struct op_count_row *row = (const struct op_count_row *)rows->at + i;
+		struct op_count_row *sum = op_table_get(table, &row->key);
+
+		sum->samples += row->samples;
+		sum->weight += row->weight;
+	}
+}
+
+bool op_take_stacks(struct op_decoder *decoder, const struct op_envelope *envelope)
+{
+	struct op_table *table = &decoder->profile->frames;
+	OP_AUTO_ROWS struct op_rows frames = { 0 };
+	OP_AUTO_ROWS struct op_rows arcs = { 0 };
+
+	if (op_take_rows(envelope, OP_STORED_FRAMES, decoder->limits, &frames) &&
+	    fill_table(table, &frames)) {
+		decoder->limits[OP_STORED_FRAMES] = table->count;
+		decoder->has_stacks =
+			op_take_rows(envelope, OP_STORED_ARCS, decoder->limits, &arcs);
+	}
+	if (decoder->has_stacks) {
+		add_counts(&decoder->profile->arcs, &arcs);
+		return true;
+	}
+	while (table->count)
+		op_table_remove(table, table->count);
+	decoder->limits[OP_STORED_FRAMES] = UINT32_MAX;
+	return false;
+}
+
+bool op_take_counts(struct op_decoder *decoder, const struct op_envelope *envelope)
+{
+	OP_AUTO_ROWS struct op_rows rows = { 0 };
+
+	if (!op_take_rows(envelope, OP_STORED_COUNTS, decoder->limits, &rows))
+		return false;
+	for (size_t i = 0; !decoder->has_stacks && i < rows.count; i++) {
+		struct op_count_key *key = &((struct op_count_row *)rows.at)[i].key;
+
+		if (key->stack)
+			key->stack = op_add_stack_end(decoder->profile, OP_STACK_DROPPED);
+		key->data = 0;
+	}
+	add_counts(&decoder->profile->counts, &rows);
+	return true;
+}
+
+void op_count_missing(struct op_decoder *decoder)
+{
+	OP_CLEANUP(op_table_free) struct op_table found;
+
+	sum_totals(decoder->profile, &found);
+	for (size_t i = 0; i < decoder->totals.count; i++) {
+		const struct op_total_row *due = (struct op_total_row *)decoder->totals.at + i;
+		const struct op_total_row *got = op_table_get(&found, due);
+
+		if (got->samples < due->samples)
+			op_add_loss(decoder->profile, due->slice, due->event, OP_LOSS_DAMAGED,
+				    due->samples - got->samples);
+	}
+}
+
+void op_count_totals(struct op_decoder *decoder)
+{
+	for (size_t i = 0; i < decoder->totals.count; i++) {
+		const struct op_total_row *total = (struct op_total_row *)decoder->totals.at + i;
+		struct op_count_key key = { .slice = total->slice, .event = total->event };
+
+		op_add_count(decoder->profile, &key, total->samples, 0);
+	}
+}
+
+void op_decoder_free(struct op_decoder *decoder)
+{
+	op_profile_destroy(decoder->profile);
+	op_rows_free(&decoder->totals);
+}

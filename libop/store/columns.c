@@ -1,0 +1,269 @@
+/* The columns of each stored table, and their codings. doc/store.md must say the same. */
+#include "libop/store/columns.h"
+
+#define MAX_COLUMNS 10
+#define MAX_VARINT 10
+#define MAX_TIME (INT64_C(1) << 62)
+
+enum coding {
+	PLAIN,
+	DELTA,	/* less the row before, zigzag */
+	TIME,	/* the same, for a signed value that is safe to add and subtract */
+	BACK,	/* how many rows back the id points; 0 stays 0 */
+	WEIGHT, /* less the samples times the row before's mean weight, zigzag */
+	BYTES,
+};
+
+struct column {
+	uint8_t offset, size;
+	uint8_t coding;
+	uint8_t refers; /* the table that an id points into */
+	uint8_t below;	/* the number of an enum's values */
+};
+
+#define FIELD(row, field) offsetof(struct row, field), sizeof(((struct row *)0)->field)
+#define NUMBER(row, field, coding)              \
+	{                                       \
+		FIELD(row, field), coding, 0, 0 \
+	}
+#define ID(row, field, coding, table)                           \
+	{                                                       \
+		FIELD(row, field), coding, OP_STORED_##table, 0 \
+	}
+#define TEXT(row, field) ID(row, field, PLAIN, STRINGS)
+#define CHOICE(row, field, values)                  \
+	{                                           \
+		FIELD(row, field), PLAIN, 0, values \
+	}
+
+static const struct layout {
+	size_t row_size;
+	struct column columns[MAX_COLUMNS + 1];
+} layouts[OP_STORED_TABLES] = {
+	[OP_STORED_SLICES] = { sizeof(struct op_slice_row),
+			       { NUMBER(op_slice_row, from, TIME), NUMBER(op_slice_row, to, TIME),
+				 TEXT(op_slice_row, host), TEXT(op_slice_row, writer) } },
+	[OP_STORED_EVENTS] = { sizeof(struct op_event_row),
+			       { TEXT(op_event_row, name), TEXT(op_event_row, description),
+				 TEXT(op_event_row, unit), NUMBER(op_event_row, count, PLAIN),
+				 NUMBER(op_event_row, mask, PLAIN) } },
+	[OP_STORED_IMAGES] = { sizeof(struct op_image_row),
+			       { TEXT(op_image_row, path), TEXT(op_image_row, build_id),
+				 CHOICE(op_image_row, kind, OP_IMAGE_KINDS),
+				 CHOICE(op_image_row, fault, OP_IMAGE_FAULTS),
+				 NUMBER(op_image_row, identity, BYTES) } },
+	[OP_STORED_LABELS] = { sizeof(struct op_label_row),
+			       { NUMBER(op_label_row, rest, BACK), TEXT(op_label_row, key),
+				 TEXT(op_label_row, value) } },
+	[OP_STORED_FRAMES] = { sizeof(struct op_frame_row),
+			       { NUMBER(op_frame_row, caller, BACK),
+				 ID(op_frame_row, image, PLAIN, IMAGES),
+				 NUMBER(op_frame_row, offset, PLAIN) } },
+	[OP_STORED_COUNTS] = { sizeof(struct op_count_row),
+			       { NUMBER(op_count_row, samples, PLAIN),
+				 NUMBER(op_count_row, weight, WEIGHT),
+				 ID(op_count_row, key.image, DELTA, IMAGES),
+				 ID(op_count_row, key.event, DELTA, EVENTS),
+				 ID(op_count_row, key.app, DELTA, IMAGES),
+				 ID(op_count_row, key.labels, DELTA, LABELS),
+				 NUMBER(op_count_row, key.offset, DELTA),
+				 ID(op_count_row, key.stack, DELTA, FRAMES),
+				 ID(op_count_row, key.data, DELTA, FRAMES),
+				 ID(op_count_row, key.slice, PLAIN, SLICES) } },
+	[OP_STORED_LOSSES] = { sizeof(struct op_loss_row),
+			       { ID(op_loss_row, slice, PLAIN, SLICES),
+				 ID(op_loss_row, event, PLAIN, EVENTS), TEXT(op_loss_row, reason),
+				 NUMBER(op_loss_row, samples, PLAIN) } },
+	[OP_STORED_GAPS] = { sizeof(struct op_gap_row),
+			     { NUMBER(op_gap_row, from, TIME), NUMBER(op_gap_row, to, TIME),
+			       TEXT(op_gap_row, host), TEXT(op_gap_row, reason),
+			       TEXT(op_gap_row, event), TEXT(op_gap_row, cpus) } },
+	[OP_STORED_FIGURES] = { sizeof(struct op_figure_row),
+				{ ID(op_figure_row, slice, DELTA, SLICES),
+				  TEXT(op_figure_row, name), NUMBER(op_figure_row, cpu, DELTA),
+				  NUMBER(op_figure_row, value, PLAIN) } },
+	[OP_STORED_FACTS] = { sizeof(struct op_fact_row),
+			      { ID(op_fact_row, slice, DELTA, SLICES), TEXT(op_fact_row, key),
+				TEXT(op_fact_row, value) } },
+	[OP_STORED_TOTALS] = { sizeof(struct op_total_row),
+			       { ID(op_total_row, slice, DELTA, SLICES),
+				 ID(op_total_row, event, PLAIN, EVENTS),
+				 NUMBER(op_total_row, samples, PLAIN) } },
+	[OP_STORED_TICK] = { sizeof(struct op_tick_row),
+			     { NUMBER(op_tick_row, number, PLAIN), NUMBER(op_tick_row, from, TIME),
+			       NUMBER(op_tick_row, to, TIME) } },
+};
+
+static const struct layout *layout_of(enum op_stored_table table)
+{
+	return &layouts[table == OP_STORED_ARCS ? OP_STORED_COUNTS : table];
+}
+
+static uint64_t load(const unsigned char *field, size_t size)
+{
+	return size == sizeof(uint32_t) ? *(const uint32_t *)field : *(const uint64_t *)field;
+}
+
+static uint64_t zigzag(uint64_t difference)
+{
+	return difference << 1 ^ (0 - (difference >> 63));
+}
+
+static uint64_t unzigzag(uint64_t coded)
+{
+	return coded >> 1 ^ (0 - (coded & 1));
+}
+
+/* `memory` is what a coding carries from row to row: the last value, or the last mean weight. */
+static uint64_t expected(const struct column *column, const void *row, uint64_t memory)
+{
+	return column->coding == WEIGHT ? ((const struct op_count_row *)row)->samples * memory
+					: memory;
+}
+
+static uint64_t remembered(const struct column *column, const void *row, uint64_t value,
+			   uint64_t memory)
+{
+	if (column->coding != WEIGHT)
+		return value;
+
+	uint64_t samples = ((const struct op_count_row *)row)->samples;
+
+	return samples ? value / samples : memory;
+}
+
+static unsigned char *encode(const struct column *column, const unsigned char *row, size_t id,
+			     uint64_t *memory, unsigned char *out)
+{
+	if (column->coding == BYTES)
+		return mempcpy(out, row + column->offset, column->size);
+
+	uint64_t value = load(row + column->offset, column->size), coded = value;
+
+	if (column->coding == BACK) {
+		coded = value ? id - value : 0;
+	} else if (column->coding != PLAIN) {
+		coded = zigzag(value - expected(column, row, *memory));
+		*memory = remembered(column, row, value, *memory);
+	}
+	for (; coded >= 0x80; coded >>= 7)
+		*out++ = (unsigned char)(coded | 0x80);
+	*out++ = (unsigned char)coded;
+	return out;
+}
+
+static bool all_zero(const unsigned char *bytes, size_t size)
+{
+	return !bytes[0] && !memcmp(bytes, bytes + 1, size - 1);
+}
+
+static size_t widest(const struct column *column)
+{
+	return OP_MAX((size_t)column->size, (size_t)MAX_VARINT);
+}
+
+void op_put_rows(struct op_packer *packer, enum op_stored_table table, const void *rows,
+		 const op_id *order, size_t count)
+{
+	const struct layout *layout = layout_of(table);
+	OP_AUTO_BUFFER struct op_buffer number = { 0 };
+
+	if (!count)
+		return;
+	op_put_varint(&number, count);
+	op_put_section(packer, OP_TAG(table, 0), number.bytes, number.size);
+	for (size_t c = 0; layout->columns[c].size; c++) {
+		const struct column *column = &layout->columns[c];
+		OP_AUTO_FREE unsigned char *bytes = op_realloc(NULL, count, widest(column));
+		unsigned char *end = bytes;
+		uint64_t memory = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			size_t id = order ? order[i] : i + 1;
+
+			end = encode(column, (const unsigned char *)rows + id * layout->row_size,
+				     id, &memory, end);
+		}
+		if (!c || !all_zero(bytes, (size_t)(end - bytes)))
+			op_put_section(packer, OP_TAG(table, c + 1), bytes, (size_t)(end - bytes));
+	}
+}
+
+static bool in_range(const struct column *column, uint64_t value, const op_id *limits)
+{
+	if (column->refers)
+		return value <= limits[column->refers];
+	if (column->below)
+		return value < column->below;
+	if (column->coding == TIME)
+		return (int64_t)value > -MAX_TIME && (int64_t)value < MAX_TIME;
+	return column->size == sizeof(uint64_t) || value <= UINT32_MAX;
+}
+
+/* An empty `cursor` stands for a column of zeros. */
+static bool decode(const struct column *column, struct op_cursor cursor, const op_id *limits,
+		   size_t row_size, const struct op_rows *rows)
+{
+	bool zeros = !cursor.left;
+	unsigned char *row = rows->at;
+	uint64_t memory = 0;
+
+	for (size_t id = 1; !zeros && id <= rows->count; id++, row += row_size) {
+		if (column->coding == BYTES) {
+			op_take(&cursor, row + column->offset, column->size);
+			continue;
+		}
+
+		uint64_t value = op_take_varint(&cursor);
+
+		if (column->coding == BACK) {
+			if (value >= id)
+				return false;
+			value = value ? id - value : 0;
+		} else if (column->coding != PLAIN) {
+			value = unzigzag(value) + expected(column, row, memory);
+			memory = remembered(column, row, value, memory);
+		}
+		if (!in_range(column, value, limits))
+			return false;
+		if (column->size == sizeof(uint32_t))
+			*(uint32_t *)(row + column->offset) = (uint32_t)value;
+		else
+			*(uint64_t *)(row + column->offset) = value;
+	}
+	return !cursor.bad && !cursor.left;
+}
+
+bool op_take_rows(const struct op_envelope *envelope, enum op_stored_table table,
+		  const op_id limits[OP_STORED_TABLES], struct op_rows *rows)
+{
+	const struct layout *layout = layout_of(table);
+	OP_AUTO_BUFFER struct op_buffer section = { 0 };
+
+	if (!op_take_section(envelope, OP_TAG(table, 0), MAX_VARINT, &section))
+		return false;
+	if (!section.size)
+		return true;
+
+	struct op_cursor cursor = op_cursor_over(section.bytes, section.size);
+	uint64_t count = op_take_varint(&cursor);
+
+	if (!count || count > OP_MAX_STORED_ROWS)
+		return false;
+	for (size_t c = 0; layout->columns[c].size; c++) {
+		const struct column *column = &layout->columns[c];
+
+		if (!op_take_section(envelope, OP_TAG(table, c + 1), count * widest(column),
+				     &section))
+			return false;
+		/* The first column is always there, and vouches for the number of rows. */
+		if (!c && section.size < count)
+			return false;
+		if (!c)
+			*rows = (struct op_rows){ op_alloc(count, layout->row_size), count };
+		if (!decode(column, op_cursor_over(section.bytes, section.size), limits,
+			    layout->row_size, rows))
+			return false;
+	}
+	return true;
+}

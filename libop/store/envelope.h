@@ -1,0 +1,51 @@
+/* What every file and journal record is wrapped in: a magic, a version, a checksum, and tagged
+ * sections. doc/store.md has the bytes. */
+#pragma once
+
+#include "libop/bytes.h"
+#include "libop/memory.h"
+
+#define OP_STORE_VERSION 1
+#define OP_ENVELOPE_HEADER 24
+#define OP_MAGIC_SIZE 8
+#define OP_MAX_ENVELOPE (UINT32_C(1) << 30)
+
+#define OP_MAGIC_INDEX "OPKITIDX"
+#define OP_MAGIC_STACKS "OPKITSTK"
+#define OP_MAGIC_SAMPLES "OPKITSMP"
+#define OP_MAGIC_TICK "OPKITTIK"
+
+/* Writes envelopes, one after another, into `bytes`. Zero is ready. */
+struct op_packer {
+	struct op_buffer bytes;
+	void *compressor;
+};
+
+/* Each empties `bytes` first, or completes it and gives its checksum. */
+void op_envelope_begin(struct op_packer *packer, const char *magic);
+uint64_t op_envelope_end(struct op_packer *packer);
+void op_put_section(struct op_packer *packer, unsigned tag, const void *bytes, size_t size);
+void op_packer_free(struct op_packer *packer);
+
+#define OP_AUTO_PACKER OP_CLEANUP(op_packer_free)
+
+enum op_soundness { OP_SOUND, OP_DAMAGED, OP_NEWER };
+
+struct op_envelope {
+	uint32_t version;
+	uint64_t checksum;
+	struct op_cursor sections;
+};
+
+/* The size of the whole envelope that `header` starts, or 0 if it starts none. */
+uint64_t op_envelope_size(const void *header, const char *magic);
+/* A NULL magic takes any of ours. The envelope borrows `bytes`. */
+enum op_soundness op_envelope_open(struct op_envelope *envelope, const char *magic,
+				   const void *bytes, size_t size);
+/* A section's content in `out`, which is left empty if there is none. False if it is malformed,
+ * or longer than `limit`. */
+bool op_take_section(const struct op_envelope *envelope, unsigned tag, size_t limit,
+		     struct op_buffer *out);
+
+/* Sets ENOTSUP, and names the file and both versions. */
+bool op_refuse_newer(struct op_err *err, const char *path, uint32_t version);

@@ -1,0 +1,249 @@
+/* Choosing the kept binaries that go. A file's modification time is when it was last in use. */
+#include "libop/store/evict.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libop/clock.h"
+#include "libop/kept/kept.h"
+#include "libop/store/listing.h"
+#include "libop/store/reader.h"
+#include "libop/text.h"
+
+/* Sixteenths of the budget. The daemon stops adding binaries at 7, so there is always room. */
+#define HIGH_WATER 6
+#define LOW_WATER 5
+/* A file is kept before the journal names it, and its time is only set now and then. */
+#define GRACE OP_HOUR
+#define TIME_SLICE (2 * OP_SECOND)
+#define NAMES_PATIENCE (20 * OP_SECOND)
+
+struct kept {
+	struct op_identity identity;
+	uint64_t bytes[OP_KEPT_KINDS];
+	int64_t used;
+	bool saved; /* a saved session refers to it */
+};
+
+struct stock {
+	const struct op_folder *top;
+	struct op_folder folder;
+	struct op_table kept;
+	uint64_t bytes;
+};
+
+static void count_file(struct stock *stock, const char *name)
+{
+	struct op_identity identity;
+	enum op_kept_kind kind;
+	struct stat status;
+
+	if (fstatat(stock->folder.fd, name, &status, AT_SYMLINK_NOFOLLOW))
+		return;
+
+	uint64_t bytes = OP_MAX((uint64_t)status.st_blocks * 512, (uint64_t)status.st_size);
+	int64_t used = OP_MIN(OP_MAX(status.st_mtime, 0), INT64_MAX / OP_SECOND) * OP_SECOND;
+	int64_t lifetime = op_starts_with(name, OP_KEPT_DRAFT_PREFIX) ? GRACE
+			   : op_starts_with(name, "boot.")	      ? 30 * OP_DAY
+								      : INT64_MAX;
+
+	if (op_wall_now() - used > lifetime && op_disk_remove(&stock->folder, name))
+		return;
+	stock->bytes += bytes;
+	if (op_kept_parse_name(name, &identity, &kind)) {
+		struct kept *kept = op_table_get(&stock->kept, &identity);
+
+		kept->bytes[kind] = bytes;
+		kept->used = OP_MAX(kept->used, used);
+	}
+}
+
+static void take_stock(struct stock *stock, const struct op_folder *top)
+{
+	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	struct op_err ignored;
+
+	*stock = (struct stock){ top, OP_NO_FOLDER, .bytes = 0 };
+	op_table_init(&stock->kept, sizeof(struct kept), sizeof(struct op_identity));
+	if (op_folder_open(&stock->folder, top, OP_KEPT_FOLDER, &ignored) &&
+	    op_folder_list(&stock->folder, &names, &ignored))
+		for (size_t i = 0; i < names.count; i++)
+			count_file(stock, names.at[i]);
+}
+
+static void free_stock(struct stock *stock)
+{
+	op_folder_close(&stock->folder);
+	op_table_free(&stock->kept);
+}
+
+static bool mark_images(void *self, const struct op_profile *piece, struct op_err *err)
+{
+	struct stock *stock = self;
+
+	(void)err;
+	OP_EACH(id, &piece->images) {
+		op_id kept = op_table_find(&stock->kept, &op_image_at(piece, id)->identity);
+
+		if (kept)
+			((struct kept *)op_table_row(&stock->kept, kept))->saved = true;
+	}
+	return true;
+}
+
+/* False if a session could not be read, so that any file may be needed. */
+static bool mark_saved(struct stock *stock)
+{
+	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
+	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	OP_AUTO_NOTES struct op_notes damage = { 0 };
+	struct op_err err;
+
+	if (!op_folder_open(&samples, stock->top, OP_SAMPLES_FOLDER, &err) ||
+	    !op_folder_list(&samples, &names, &err))
+		return false;
+	for (size_t i = 0; i < names.count; i++) {
+		struct op_query query = { stock->top->path, names.at[i], .without_counts = true };
+
+		if (names.at[i][0] != '.' && strcmp(names.at[i], OP_CURRENT_SESSION) != 0 &&
+		    strcmp(names.at[i], OP_HISTORY_SESSION) != 0 &&
+		    !op_store_read(&query, mark_images, stock, &damage, &err) &&
+		    err.errnum != ENODATA && err.errnum != ENOENT && err.errnum != ENOTDIR)
+			return false;
+	}
+	return true;
+}
+
+static void remove_kind(struct stock *stock, struct kept *kept, enum op_kept_kind kind)
+{
+	if (kept->bytes[kind] &&
+	    op_disk_remove(&stock->folder, op_kept_name(&kept->identity, kind).text))
+		stock->bytes -= kept->bytes[kind];
+	kept->bytes[kind] = 0;
+}
+
+static int by_last_use(const void *left, const void *right)
+{
+	const struct kept *a = *(struct kept *const *)left, *b = *(struct kept *const *)right;
+
+	return (a->used > b->used) - (a->used < b->used);
+}
+
+/* Removes the stalest first, until `goal` bytes are left. */
+static void remove_unused(struct stock *stock, int64_t before, uint64_t goal)
+{
+	OP_AUTO_FREE struct kept **stale = op_alloc((size_t)stock->kept.count + 1, sizeof(*stale));
+	size_t count = 0;
+
+	OP_EACH(id, &stock->kept) {
+		stale[count] = op_table_row(&stock->kept, id);
+		count += stale[count]->used < before;
+	}
+	if (!count || !mark_saved(stock))
+		return;
+	qsort(stale, count, sizeof(*stale), by_last_use);
+	for (size_t i = 0; i < count && stock->bytes > goal; i++)
+		for (enum op_kept_kind kind = 0; !stale[i]->saved && kind < OP_KEPT_KINDS; kind++)
+			remove_kind(stock, stale[i], kind);
+}
+
+void op_evict_unused(const struct op_folder *session_dir, int64_t oldest)
+{
+	OP_CLEANUP(free_stock) struct stock stock;
+
+	take_stock(&stock, session_dir);
+	remove_unused(&stock, OP_MIN(oldest, op_wall_now()) - GRACE, 0);
+}
+
+static void wait_for(pid_t child)
+{
+	int64_t deadline = op_monotonic_now() + NAMES_PATIENCE;
+	struct timespec pause = op_timespec(5 * OP_MILLISECOND);
+
+	while (!waitpid(child, NULL, WNOHANG)) {
+		if (op_monotonic_now() > deadline)
+			kill(child, SIGKILL);
+		nanosleep(&pause, NULL);
+	}
+}
+
+/* The daemon never parses a binary's symbols itself. */
+static void keep_names(const struct stock *stock, const struct kept *kept)
+{
+	OP_AUTO_FREE char *where = op_format("--session-dir=%s", stock->top->path);
+	OP_AUTO_FREE char *which =
+		op_format("--keep-names=%s", op_kept_name(&kept->identity, OP_KEPT_ELF).text);
+	OP_AUTO_FREE char *oprep = NULL;
+	posix_spawnattr_t attributes;
+	struct op_err ignored;
+	sigset_t none;
+	pid_t child;
+
+	if (!op_find_program("report", "oprep", &oprep, &ignored) ||
+	    posix_spawnattr_init(&attributes))
+		return;
+	sigemptyset(&none);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	if (!posix_spawn(&child, oprep, NULL, &attributes, (char *[]){ oprep, where, which, NULL },
+			 environ))
+		wait_for(child);
+	posix_spawnattr_destroy(&attributes);
+}
+
+/* The large and the stale go first. */
+static struct kept *next_victim(const struct stock *stock)
+{
+	int64_t now = op_wall_now();
+	struct kept *victim = NULL;
+	double most = 0;
+
+	OP_EACH(id, &stock->kept) {
+		struct kept *kept = op_table_row(&stock->kept, id);
+		double score = (double)(kept->bytes[OP_KEPT_ELF] + kept->bytes[OP_KEPT_DEBUG]) *
+			       (double)(OP_MAX(now - kept->used, 0) + GRACE);
+
+		if (score > most) {
+			victim = kept;
+			most = score;
+		}
+	}
+	return victim;
+}
+
+static void reduce_to_names(struct stock *stock, struct kept *kept)
+{
+	if (!kept->bytes[OP_KEPT_SYMBOLS]) {
+		keep_names(stock, kept);
+		kept->bytes[OP_KEPT_SYMBOLS] = op_disk_bytes(
+			&stock->folder, op_kept_name(&kept->identity, OP_KEPT_SYMBOLS).text);
+		stock->bytes += kept->bytes[OP_KEPT_SYMBOLS];
+	}
+	remove_kind(stock, kept, OP_KEPT_ELF);
+	remove_kind(stock, kept, OP_KEPT_DEBUG);
+}
+
+uint64_t op_evict_for_room(const struct op_folder *session_dir, uint64_t max_disk)
+{
+	int64_t deadline = op_monotonic_now() + TIME_SLICE;
+	uint64_t sixteenth = max_disk / 16;
+	OP_CLEANUP(free_stock) struct stock stock;
+
+	take_stock(&stock, session_dir);
+	if (!max_disk || stock.bytes <= HIGH_WATER * sixteenth)
+		return stock.bytes;
+	while (stock.bytes > LOW_WATER * sixteenth && op_monotonic_now() < deadline) {
+		struct kept *victim = next_victim(&stock);
+
+		if (!victim) {
+			remove_unused(&stock, op_wall_now() - GRACE, LOW_WATER * sixteenth);
+			break;
+		}
+		reduce_to_names(&stock, victim);
+	}
+	return stock.bytes;
+}

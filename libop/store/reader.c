@@ -1,0 +1,189 @@
+/* Finding a query's writers, and trimming their pieces to its stretch of time. */
+#include "libop/store/reader.h"
+
+#include <errno.h>
+
+#include "libop/clock.h"
+#include "libop/profile_copy.h"
+#include "libop/store/walk.h"
+#include "libop/when.h"
+
+struct reading {
+	const struct op_query *query;
+	op_piece_visitor *visit;
+	void *context;
+	struct op_folder samples, session, history;
+	bool any_samples;
+};
+
+/* Ticks end a moment after the minute, and such a sliver must not bring in a whole hour. */
+static bool overlaps(const struct op_query *query, int64_t a, int64_t b)
+{
+	int64_t from = OP_MIN(a, b), to = OP_MAX(a, b);
+	int64_t sliver = OP_MIN((to - from) / 100, OP_SECOND);
+
+	if (query->since && query->until)
+		sliver = OP_MIN(sliver, (query->until - query->since) / 4);
+	return (!query->since || to - sliver > query->since || from >= query->since) &&
+	       (!query->until || from + sliver < query->until);
+}
+
+static bool is_all_wanted(const struct op_query *query, const struct op_profile *piece)
+{
+	OP_EACH(id, &piece->slices)
+		if (!overlaps(query, op_slice_at(piece, id)->from, op_slice_at(piece, id)->to))
+			return false;
+	OP_EACH(id, &piece->gaps)
+		if (!overlaps(query, op_gap_at(piece, id)->from, op_gap_at(piece, id)->to))
+			return false;
+	return true;
+}
+
+static struct op_profile *trim(const struct op_query *query, const struct op_profile *piece)
+{
+	struct op_profile *trimmed = op_profile_create();
+	OP_AUTO_COPIER struct op_copier copier;
+
+	op_copier_init(&copier, trimmed, piece);
+	OP_EACH(id, &piece->slices)
+		if (!overlaps(query, op_slice_at(piece, id)->from, op_slice_at(piece, id)->to))
+			copier.slices[id] = OP_COPY_SKIP;
+	op_copy_all(&copier);
+	for (op_id id = trimmed->gaps.count; id; id--)
+		if (!overlaps(query, op_gap_at(trimmed, id)->from, op_gap_at(trimmed, id)->to))
+			op_table_remove(&trimmed->gaps, id);
+	return trimmed;
+}
+
+static bool deliver(void *self, const struct op_profile *piece, struct op_err *err)
+{
+	struct reading *reading = self;
+	OP_AUTO_PROFILE struct op_profile *trimmed = NULL;
+
+	if (!is_all_wanted(reading->query, piece)) {
+		piece = trimmed = trim(reading->query, piece);
+		if (!piece->slices.count && !piece->gaps.count)
+			return true;
+	}
+	reading->any_samples |= piece->counts.count || piece->arcs.count;
+	return reading->visit(reading->context, piece, err);
+}
+
+static bool no_samples(const struct reading *reading, struct op_err *err)
+{
+	const struct op_query *query = reading->query;
+	const char *place = reading->session.path ? reading->session.path : query->session_dir;
+
+	if (query->since || query->until)
+		op_err_set(err, 0, "oprep --sessions shows what is stored",
+			   "no samples in %s from %s to %s", place,
+			   query->since ? op_local_text(query->since).text : "the start",
+			   query->until ? op_local_text(query->until).text : "now");
+	else
+		op_err_set(err, 0, "take some with opctl --start, or with opctl --run -- COMMAND",
+			   "no samples in %s", place);
+	err->errnum = ENODATA;
+	return false;
+}
+
+static bool explain_absence(const struct op_query *query, struct op_err *err)
+{
+	if (err->errnum == EACCES)
+		op_err_remedy(err, "use sudo, or have opctl --group=NAME name a group of yours");
+	if (err->errnum == ENOENT)
+		op_err_remedy(err, query->session ? "oprep --sessions shows what is stored"
+						  : "start profiling with opctl --start, or name "
+						    "another directory with --session-dir");
+	return false;
+}
+
+/* A store without current or history is only empty, so those may stay closed. */
+static bool open_sessions(struct reading *reading, struct op_err *err)
+{
+	const struct op_query *query = reading->query;
+	const char *name = query->session ? query->session : OP_CURRENT_SESSION;
+	bool current = !strcmp(name, OP_CURRENT_SESSION);
+	OP_AUTO_FOLDER struct op_folder top = OP_NO_FOLDER;
+
+	if (name[0] == '.' || name[0] == '/')
+		return op_folder_open_path(&reading->session, name, err);
+	if (!op_folder_open_path(&top, query->session_dir, err))
+		return false;
+	if (!op_folder_open(&reading->samples, &top, OP_SAMPLES_FOLDER, err))
+		return current && err->errnum == ENOENT;
+	return op_session_open(&reading->session, &reading->samples, name, err) ||
+	       (current && err->errnum == ENOENT);
+}
+
+static bool open_history(struct reading *reading, struct op_err *err)
+{
+	const struct op_query *query = reading->query;
+
+	if (!query->with_history || reading->samples.fd < 0 || reading->history.fd >= 0 ||
+	    (query->session && strcmp(query->session, OP_CURRENT_SESSION) != 0))
+		return true;
+	return op_folder_open(&reading->history, &reading->samples, OP_HISTORY_SESSION, err) ||
+	       err->errnum == ENOENT;
+}
+
+/* A reset moves writers from current to history, so each is looked for in that order. */
+static bool open_writer(struct reading *reading, const char *name, struct op_folder *writer,
+			struct op_err *err)
+{
+	if (reading->session.fd >= 0 && op_folder_open(writer, &reading->session, name, err))
+		return true;
+	if ((reading->session.fd >= 0 && err->errnum != ENOENT) || !open_history(reading, err))
+		return false;
+	return reading->history.fd < 0 || op_folder_open(writer, &reading->history, name, err) ||
+	       err->errnum == ENOENT;
+}
+
+static bool read_writers(struct reading *reading, struct op_notes *notes, struct op_err *err)
+{
+	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+
+	if ((reading->session.fd >= 0 && !op_list_writers(&reading->session, &names, err)) ||
+	    !open_history(reading, err) ||
+	    (reading->history.fd >= 0 && !op_list_writers(&reading->history, &names, err)))
+		return false;
+	for (size_t i = 0; i < names.count; i++) {
+		OP_AUTO_FOLDER struct op_folder writer = OP_NO_FOLDER;
+		struct op_scan scan = { deliver, reading, names.at[i],
+					reading->query->without_counts, .damage = notes };
+
+		if (!open_writer(reading, names.at[i], &writer, err) ||
+		    (writer.fd >= 0 && !op_walk_writer(&writer, reading->query, &scan, err)))
+			return err->errnum == EACCES && explain_absence(reading->query, err);
+	}
+	return reading->any_samples || no_samples(reading, err);
+}
+
+bool op_store_read(const struct op_query *query, op_piece_visitor *visit, void *context,
+		   struct op_notes *notes, struct op_err *err)
+{
+	struct reading reading = { query,	 visit,	       context, OP_NO_FOLDER,
+				   OP_NO_FOLDER, OP_NO_FOLDER, false };
+	bool done = (open_sessions(&reading, err) || explain_absence(query, err)) &&
+		    read_writers(&reading, notes, err);
+
+	op_folder_close(&reading.samples);
+	op_folder_close(&reading.session);
+	op_folder_close(&reading.history);
+	return done;
+}
+
+static bool add_piece(void *into, const struct op_profile *piece, struct op_err *err)
+{
+	OP_AUTO_COPIER struct op_copier copier;
+
+	(void)err;
+	op_copier_init(&copier, into, piece);
+	op_copy_all(&copier);
+	return true;
+}
+
+bool op_store_load(const struct op_query *query, struct op_profile *into, struct op_notes *notes,
+		   struct op_err *err)
+{
+	return op_store_read(query, add_piece, into, notes, err);
+}

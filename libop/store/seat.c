@@ -1,0 +1,132 @@
+/* Starting, resuming and ending a writer's sequence of ticks. */
+#include "libop/store/seat.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "libop/clock.h"
+#include "libop/store/span.h"
+
+static bool note_end(void *self, const struct op_profile *piece, struct op_err *err)
+{
+	struct op_seat *seat = self;
+
+	(void)err;
+	OP_EACH(id, &piece->slices)
+		seat->ended = op_slice_at(piece, id)->to;
+	OP_EACH(id, &piece->gaps)
+		seat->ended = OP_MAX(seat->ended, op_gap_at(piece, id)->to);
+	return true;
+}
+
+static bool resume(struct op_seat *seat, struct op_err *err)
+{
+	OP_AUTO_JOURNAL_READER struct op_journal_reader reader = OP_NO_JOURNAL_READER;
+	OP_AUTO_LISTING struct op_listing listing = { 0 };
+	OP_AUTO_NOTES struct op_notes damage = { 0 };
+	struct op_scan scan = { note_end, seat, .without_counts = true, .damage = &damage };
+
+	if (!op_listing_read(&listing, &seat->folder, err) ||
+	    !op_journal_reader_open(&reader, &seat->folder, err))
+		return false;
+	/* A draft may hold the very space that the journal needs. */
+	for (size_t i = 0; i < listing.litter.count; i++)
+		if (listing.litter.at[i][0] == '.')
+			op_disk_remove(&seat->folder, listing.litter.at[i]);
+	seat->last_tick = op_listing_last_tick(&listing);
+	if (listing.spans.count &&
+	    !op_span_visit(&seat->folder, &listing.spans.at[listing.spans.count - 1], &scan, err))
+		return false;
+	for (;;) {
+		if (!op_journal_next(&reader, seat->last_tick, &scan, err))
+			return false;
+		if (!reader.tick.number)
+			break;
+		if (!op_journal_visit(&reader, &scan, err))
+			return false;
+		seat->last_tick = reader.tick.number;
+		seat->first_end = seat->first_end ? seat->first_end : reader.tick.to;
+	}
+	seat->crashed = listing.has_journal;
+	return listing.has_journal
+		       ? op_journal_resume(&seat->journal, &seat->folder, reader.end, err)
+		       : op_journal_restart(&seat->journal, &seat->folder, err);
+}
+
+static bool is_not_ours(int errnum)
+{
+	return errnum == ENOTSUP || errnum == EPERM || errnum == EACCES || errnum == ELOOP ||
+	       errnum == ENOTDIR || errnum == EINVAL || errnum == EISDIR;
+}
+
+bool op_seat_take_over(struct op_seat *seat, const char *host, struct op_err *err)
+{
+	OP_AUTO_ENTRIES struct op_entries writers = { 0 };
+	const char *latest = NULL;
+
+	if (!op_list_writers(&seat->session, &writers, err))
+		return false;
+	for (size_t i = 0; i < writers.count; i++)
+		if (op_writer_is_of_host(writers.at[i], host))
+			latest = writers.at[i];
+	if (!latest)
+		return true;
+	if (op_folder_make(&seat->folder, &seat->session, latest, err) && resume(seat, err)) {
+		seat->name = op_strdup(latest);
+		return true;
+	}
+	op_folder_close(&seat->folder);
+	seat->last_tick = 0;
+	seat->first_end = seat->ended = 0;
+	return is_not_ours(err->errnum);
+}
+
+bool op_seat_create(struct op_seat *seat, const char *host, struct op_err *err)
+{
+	seat->name = op_new_writer_name(host);
+	return op_folder_make(&seat->folder, &seat->session, seat->name, err) &&
+	       op_journal_restart(&seat->journal, &seat->folder, err);
+}
+
+bool op_seat_append(struct op_seat *seat, const struct op_profile *profile, struct op_err *err)
+{
+	struct op_tick_row tick = { seat->last_tick + 1, OP_NO_EXTENT_FROM, OP_NO_EXTENT_TO };
+
+	op_widen_extent(profile, &tick.from, &tick.to);
+	if (tick.from > tick.to)
+		tick.from = tick.to = op_wall_now() / OP_SECOND;
+	if (!op_journal_append(&seat->journal, &seat->folder, &tick, profile, err))
+		return false;
+	seat->last_tick++;
+	seat->first_end = seat->first_end ? seat->first_end : tick.to;
+	return true;
+}
+
+bool op_seat_seal(struct op_seat *seat, size_t part_rows, bool loose, struct op_err *err)
+{
+	if (!op_journal_settle(&seat->journal, &seat->folder, err))
+		return false;
+	if (!seat->journal.size)
+		return true;
+	if (!op_journal_seal(&seat->folder, part_rows, loose, err) ||
+	    !op_journal_restart(&seat->journal, &seat->folder, err))
+		return false;
+	seat->first_end = 0;
+	return true;
+}
+
+void op_seat_leave(struct op_seat *seat)
+{
+	struct op_err ignored;
+
+	if (seat->journal.fd >= 0 && !seat->journal.size &&
+	    op_disk_remove(&seat->folder, OP_JOURNAL_FILE))
+		op_folder_sync(&seat->folder, &ignored);
+	if (seat->name && !seat->last_tick)
+		op_disk_remove_if_empty(&seat->session, seat->name);
+	op_close(&seat->journal.fd);
+	op_folder_close(&seat->folder);
+	op_folder_close(&seat->session);
+	free(seat->name);
+	*seat = OP_NO_SEAT;
+}

@@ -1,0 +1,300 @@
+/* Taking stock of the spans, and rewriting and removing them. */
+#include "libop/store/shelves.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "libop/clock.h"
+#include "libop/store/builder.h"
+#include "libop/store/journal.h"
+#include "libop/store/span.h"
+
+#define FOLDER_BYTES 4096
+
+static bool failure(struct op_shelves *shelves, const struct op_err *err)
+{
+	if (!shelves->failed)
+		*shelves->err = *err;
+	shelves->failed = true;
+	shelves->cannot_write |=
+		err->errnum == ENOSPC || err->errnum == EDQUOT || err->errnum == EROFS;
+	return false;
+}
+
+/* Locks are local, so a host that shares the directory can only be told by its journal. */
+static bool is_foreign(const struct op_upkeep *upkeep, const struct op_folder *folder,
+		       const char *name)
+{
+	struct stat journal;
+
+	return !op_writer_is_of_host(name, upkeep->host) &&
+	       !fstatat(folder->fd, OP_JOURNAL_FILE, &journal, AT_SYMLINK_NOFOLLOW) &&
+	       journal.st_mtime * OP_SECOND > op_wall_now() - OP_DAY;
+}
+
+static bool clear_litter(const struct op_folder *folder, const struct op_listing *listing,
+			 struct op_err *err)
+{
+	/* What supersedes it must be durable first. */
+	if (listing->litter.count && !op_folder_sync(folder, err))
+		return false;
+	for (size_t i = 0; i < listing->litter.count; i++)
+		if (!op_span_remove(folder, listing->litter.at[i], err))
+			return false;
+	return true;
+}
+
+static bool seal_leftover(const struct op_upkeep *upkeep, const struct op_folder *folder,
+			  struct op_listing *listing, struct op_err *err)
+{
+	return op_journal_seal(folder, upkeep->part_rows, false, err) &&
+	       (op_disk_remove(folder, OP_JOURNAL_FILE) ||
+		op_disk_fail(err, "remove", folder, OP_JOURNAL_FILE)) &&
+	       op_listing_read(listing, folder, err);
+}
+
+static void add_shelf(struct op_shelves *shelves, const struct op_folder *session, const char *name)
+{
+	const struct op_upkeep *upkeep = shelves->upkeep;
+	bool own = upkeep->writer && !strcmp(name, upkeep->writer);
+	OP_AUTO_FOLDER struct op_folder folder = OP_NO_FOLDER;
+	struct op_shelf shelf = { session, .other_bytes = FOLDER_BYTES };
+	struct op_err err;
+
+	if (!op_folder_open(&folder, session, name, &err) ||
+	    !op_listing_read(&shelf.listing, &folder, &err)) {
+		failure(shelves, &err);
+		return;
+	}
+	shelf.hands_off = is_foreign(upkeep, &folder, name);
+	if (!shelf.hands_off && !clear_litter(&folder, &shelf.listing, &err))
+		failure(shelves, &err);
+	if (!shelf.hands_off && !own && upkeep->writer && shelf.listing.has_journal &&
+	    !seal_leftover(upkeep, &folder, &shelf.listing, &err))
+		failure(shelves, &err);
+	if (!shelf.hands_off && !own && !shelf.listing.spans.count)
+		op_disk_remove_if_empty(session, name);
+	if (!own)
+		shelf.other_bytes += op_disk_bytes(&folder, OP_JOURNAL_FILE);
+	op_listing_measure(&shelf.listing, &folder);
+	shelf.name = op_strdup(name);
+	*OP_PUSH(&shelves->all) = shelf;
+}
+
+void op_shelves_open(struct op_shelves *shelves, const struct op_upkeep *upkeep,
+		     const struct op_folder *samples, struct op_err *first_failure)
+{
+	static const char *const names[] = { OP_HISTORY_SESSION, OP_CURRENT_SESSION };
+
+	*shelves =
+		(struct op_shelves){ upkeep, { OP_NO_FOLDER, OP_NO_FOLDER }, .err = first_failure };
+	for (size_t s = 0; s < OP_LENGTH(names); s++) {
+		OP_AUTO_ENTRIES struct op_entries writers = { 0 };
+		struct op_err err;
+
+		if ((!op_folder_open(&shelves->sessions[s], samples, names[s], &err) ||
+		     !op_list_writers(&shelves->sessions[s], &writers, &err)) &&
+		    err.errnum != ENOENT)
+			failure(shelves, &err);
+		for (size_t i = 0; i < writers.count; i++)
+			add_shelf(shelves, &shelves->sessions[s], writers.at[i]);
+	}
+}
+
+void op_shelves_close(struct op_shelves *shelves)
+{
+	for (size_t i = 0; i < shelves->all.count; i++) {
+		op_listing_free(&shelves->all.at[i].listing);
+		free(shelves->all.at[i].name);
+	}
+	free(shelves->all.at);
+	for (size_t s = 0; s < OP_LENGTH(shelves->sessions); s++)
+		op_folder_close(&shelves->sessions[s]);
+}
+
+static uint64_t bytes_of(const op_span_names *names, size_t start, size_t end)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = start; i < end; i++)
+		bytes += names->at[i].bytes;
+	return bytes;
+}
+
+uint64_t op_stretch_bytes(struct op_stretch stretch)
+{
+	return bytes_of(&stretch.shelf->listing.spans, stretch.start, stretch.end);
+}
+
+uint64_t op_shelves_bytes(const struct op_shelves *shelves)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < shelves->all.count; i++) {
+		const struct op_listing *listing = &shelves->all.at[i].listing;
+
+		bytes += shelves->all.at[i].other_bytes +
+			 bytes_of(&listing->spans, 0, listing->spans.count) +
+			 bytes_of(&listing->summaries, 0, listing->summaries.count);
+	}
+	return bytes;
+}
+
+static void cut_out(op_span_names *names, size_t start, size_t end)
+{
+	memmove(names->at + start, names->at + end, (names->count - end) * sizeof(*names->at));
+	names->count -= end - start;
+}
+
+static void give_up(struct op_shelves *shelves, struct op_stretch stretch, const struct op_err *err)
+{
+	failure(shelves, err);
+	for (size_t i = stretch.start; i < stretch.end; i++)
+		stretch.shelf->listing.spans.at[i].stuck = true;
+}
+
+/* Reads `sources` into the builder, and publishes what it makes of them. */
+static bool build(struct op_builder *builder, const struct op_span_name *sources, size_t count,
+		  struct op_err *err)
+{
+	const struct op_folder *folder = builder->draft.writer;
+	struct op_span_name *name = &builder->name;
+	struct op_scan plan = { op_builder_plan, builder, NULL, true, true, &builder->damage };
+	struct op_scan add = { op_builder_add, builder, NULL, false, true, &builder->damage };
+
+	name->first = sources[0].first;
+	name->last = sources[count - 1].last;
+	for (size_t i = 0; i < count; i++) {
+		name->from = OP_MIN(name->from, sources[i].from);
+		name->to = OP_MAX(name->to, sources[i].to);
+		if ((name->summary || name->resolution != OP_BY_TICK) &&
+		    !op_span_visit(folder, &sources[i], &plan, err))
+			return false;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (!op_span_visit(folder, &sources[i], &add, err))
+			return false;
+	return op_builder_publish(builder, err);
+}
+
+void op_shelves_rewrite(struct op_shelves *shelves, struct op_stretch stretch,
+			enum op_resolution resolution, unsigned thinning)
+{
+	op_span_names *spans = &stretch.shelf->listing.spans;
+	struct op_span_name *first = &spans->at[stretch.start];
+	size_t count = stretch.end - stretch.start;
+	OP_AUTO_FOLDER struct op_folder folder = OP_NO_FOLDER;
+	OP_AUTO_BUILDER struct op_builder builder;
+	struct op_err err;
+
+	op_builder_init(&builder, &folder, shelves->upkeep->part_rows);
+	builder.thinning = thinning;
+	builder.name.resolution = resolution;
+	for (size_t i = 0; i < count; i++) {
+		builder.name.generation = OP_MAX(builder.name.generation, first[i].generation + 1);
+		builder.name.resolution = OP_MAX(builder.name.resolution, first[i].resolution);
+	}
+	if (!op_folder_open(&folder, stretch.shelf->session, stretch.shelf->name, &err) ||
+	    !build(&builder, first, count, &err)) {
+		give_up(shelves, stretch, &err);
+		/* The new span may be there, and nothing more may be made of the old ones. */
+		stretch.shelf->hands_off |= builder.name.text[0] != 0;
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (!op_span_remove(&folder, first[i].text, &err))
+			stretch.shelf->hands_off = !failure(shelves, &err);
+	*first = builder.name;
+	cut_out(spans, stretch.start + 1, stretch.end);
+}
+
+static bool ignore_piece(void *context, const struct op_profile *piece, struct op_err *err)
+{
+	(void)context, (void)piece, (void)err;
+	return true;
+}
+
+/* Refuses a span of a newer version. */
+static bool remove_span(const struct op_shelf *shelf, const struct op_span_name *name,
+			struct op_err *err)
+{
+	OP_AUTO_FOLDER struct op_folder folder = OP_NO_FOLDER;
+	OP_AUTO_SPAN struct op_span span = OP_NO_SPAN;
+	OP_AUTO_NOTES struct op_notes damage = { 0 };
+	struct op_scan scan = { ignore_piece, .damage = &damage };
+
+	return op_folder_open(&folder, shelf->session, shelf->name, err) &&
+	       op_span_open(&span, &folder, name, err) &&
+	       (op_span_is_sound(&span) || op_span_scan(&span, &scan, err)) &&
+	       op_span_remove(&folder, name->text, err) && op_folder_sync(&folder, err);
+}
+
+bool op_shelves_drop_summary(struct op_shelves *shelves, struct op_shelf *shelf, size_t position)
+{
+	struct op_err err;
+
+	if (!remove_span(shelf, &shelf->listing.summaries.at[position], &err))
+		return failure(shelves, &err);
+	cut_out(&shelf->listing.summaries, position, position + 1);
+	return true;
+}
+
+void op_shelves_delete(struct op_shelves *shelves, struct op_shelf *shelf, size_t position)
+{
+	struct op_span_name *name = &shelf->listing.spans.at[position];
+	const op_span_names *summaries = &shelf->listing.summaries;
+	struct op_err err;
+
+	for (size_t i = summaries->count; i--;)
+		if (summaries->at[i].first <= name->last && summaries->at[i].last >= name->first)
+			name->stuck |= !op_shelves_drop_summary(shelves, shelf, i);
+	if (name->stuck)
+		return;
+	if (remove_span(shelf, name, &err))
+		cut_out(&shelf->listing.spans, position, position + 1);
+	else
+		give_up(shelves, (struct op_stretch){ shelf, position, position + 1 }, &err);
+}
+
+/* The longest sound summary that stands for spans of `stretch` from its start, or else its first
+ * span. Moves the start past them. */
+static struct op_span_name next_source(const struct op_folder *folder, struct op_stretch *stretch)
+{
+	const struct op_listing *listing = &stretch->shelf->listing;
+	struct op_span_name best = listing->spans.at[stretch->start];
+	size_t best_end = 0;
+
+	for (size_t i = 0; i < listing->summaries.count; i++) {
+		const struct op_span_name *summary = &listing->summaries.at[i];
+		size_t end = op_summary_end(listing, summary, stretch->start);
+		OP_AUTO_SPAN struct op_span span = OP_NO_SPAN;
+		struct op_err ignored;
+
+		if (end > best_end && end <= stretch->end &&
+		    op_span_open(&span, folder, summary, &ignored) && op_span_is_sound(&span)) {
+			best = *summary;
+			best_end = end;
+		}
+	}
+	stretch->start = best_end ? best_end : stretch->start + 1;
+	return best;
+}
+
+void op_shelves_summarise(struct op_shelves *shelves, struct op_stretch stretch, size_t rows)
+{
+	OP_AUTO_FOLDER struct op_folder folder = OP_NO_FOLDER;
+	OP_AUTO_BUILDER struct op_builder builder;
+	op_span_names sources = { 0 };
+	struct op_err err;
+
+	op_builder_init(&builder, &folder, rows);
+	builder.name.summary = true;
+	if (op_folder_open(&folder, stretch.shelf->session, stretch.shelf->name, &err))
+		for (struct op_stretch rest = stretch; rest.start < rest.end;)
+			*OP_PUSH(&sources) = next_source(&folder, &rest);
+	if (sources.count && build(&builder, sources.at, sources.count, &err))
+		*OP_PUSH(&stretch.shelf->listing.summaries) = builder.name;
+	else
+		give_up(shelves, stretch, &err);
+	free(sources.at);
+}

@@ -1,0 +1,49 @@
+/* The spans of every writer in current and history, and the changes that upkeep makes to them.
+ * Each change publishes before it removes, and keeps the listings true. */
+#pragma once
+
+#include "libop/store/upkeep.h"
+
+struct op_shelf {
+	const struct op_folder *session;
+	char *name;
+	struct op_listing listing;
+	uint64_t other_bytes; /* the folder itself, and a journal that is not the caller's */
+	/* Counted, but left alone: another host may be writing here, or a change was cut short. */
+	bool hands_off;
+};
+
+struct op_shelves {
+	const struct op_upkeep *upkeep;
+	struct op_folder sessions[2];
+	OP_ARRAY(struct op_shelf) all;
+	bool failed;	   /* `err` has the first failure */
+	bool cannot_write; /* so only removing is worth trying */
+	struct op_err *err;
+};
+
+/* Also clears away litter, and seals the journals of writers that have gone. */
+void op_shelves_open(struct op_shelves *shelves, const struct op_upkeep *upkeep,
+		     const struct op_folder *samples, struct op_err *err);
+void op_shelves_close(struct op_shelves *shelves);
+uint64_t op_shelves_bytes(const struct op_shelves *shelves);
+
+/* Some neighbours on a shelf. */
+struct op_stretch {
+	struct op_shelf *shelf;
+	size_t start, end;
+};
+
+uint64_t op_stretch_bytes(struct op_stretch stretch);
+
+/* On failure, these mark the spans as stuck. */
+
+/* Replaces spans of one group by one, keeping a count in every `thinning`, or all for 0. */
+void op_shelves_rewrite(struct op_shelves *shelves, struct op_stretch stretch,
+			enum op_resolution resolution, unsigned thinning);
+/* Takes along the summaries that hold its samples. */
+void op_shelves_delete(struct op_shelves *shelves, struct op_shelf *shelf, size_t position);
+
+/* Of whole groups, from the shorter summaries where there are any. */
+void op_shelves_summarise(struct op_shelves *shelves, struct op_stretch stretch, size_t rows);
+bool op_shelves_drop_summary(struct op_shelves *shelves, struct op_shelf *shelf, size_t position);

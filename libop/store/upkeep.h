@@ -1,0 +1,26 @@
+/* Keeping current and history within their budgets: for the holder of the directory's lock. */
+#pragma once
+
+#include <time.h>
+
+#include "libop/store/listing.h"
+
+/* Zero but for the first group is ready. Times are nanoseconds unless they say otherwise. */
+struct op_upkeep {
+	const char *session_dir, *host;
+	const char *writer; /* the caller's own folder, whose journal is in use; may be NULL */
+	uint64_t max_disk;
+	int64_t keep, now;
+	size_t part_rows;
+	int64_t journal_end; /* the second at which its first tick ended, or 0 */
+	bool due;	     /* something has changed that only the caller knows of */
+
+	/* What the last look found, so that most ticks need none. */
+	int64_t hour, next_expiry;
+	uint64_t span_bytes, image_bytes;
+	struct timespec images_changed;
+};
+
+/* Does what is due, which is mostly nothing. Work that can wait is left for the next call once a
+ * second has been spent. One span that cannot be dealt with fails the call, but stops no other. */
+bool op_upkeep_run(struct op_upkeep *upkeep, struct op_err *err);
