@@ -8,6 +8,7 @@
 #include "control/module/module.h"
 #include "control/module/users.h"
 #include "libop/control/protocol.h"
+#include "libop/cpus.h"
 #include "libop/file.h"
 #include "libop/text.h"
 #include "module/abi.h"
