@@ -27,3 +27,6 @@ report_liboprep_a_SOURCES += \
 	report/annotate/disassembly.c report/annotate/disassembly.h \
 	report/annotate/gmon.c \
 	report/annotate/sources.c report/annotate/sources.h
+
+check_PROGRAMS += tests/unit/sandbox_test tests/unit/symbols_test
+FUZZERS += tests/fuzz/symbols_fuzz

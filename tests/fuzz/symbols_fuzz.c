@@ -1,0 +1,49 @@
+/* The readers that naming has of its own. The first byte chooses one. */
+#include "report/symbols/demangle.h"
+#include "report/symbols/eh_frame.h"
+#include "report/symbols/gopclntab.h"
+#include "report/symbols/resolved.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static void take_answers(struct op_cursor input)
+{
+	OP_AUTO_PROFILE struct op_profile *profile = op_profile_create();
+	OP_AUTO_NOTES struct op_notes notes = { 0 };
+	/* An image of this kind is given to no child, which leaves its questions open. */
+	op_id image =
+		op_table_add(&profile->images, &(struct op_image_row){ .kind = OP_IMAGE_NONE });
+
+	for (uint64_t offset = 0; offset < 3; offset++)
+		op_add_count(profile,
+			     &(struct op_count_key){ .offset = { offset }, .image = image }, 1, 1);
+	OP_AUTO_NAMES struct op_names *names =
+		op_names_resolve(profile, &(struct op_names_options){ 0 }, &notes);
+
+	op_take_answers(names, &names->images[image], &input, &notes);
+	op_names_explain(names, &notes);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	struct op_cursor input = op_cursor_over(bytes, size);
+	struct op_elfaddr address = { 0x1000 };
+	struct op_extents extents = { 0 };
+	uint8_t choice = op_take_u8(&input);
+
+	if (choice % 4 == 0) {
+		op_eh_frame_parse(input, address, choice & 4, &extents);
+	} else if (choice % 4 == 1) {
+		op_gopclntab_parse(input, address, UINT32_MAX, &extents);
+	} else if (choice % 4 == 2) {
+		OP_AUTO_FREE char *name = op_strndup((const char *)input.at, input.left);
+
+		free(op_simplify_name(name));
+	} else {
+		take_answers(input);
+	}
+	op_extents_sort(&extents);
+	op_extents_find(&extents, address.v);
+	free(extents.at);
+	return 0;
+}
