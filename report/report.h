@@ -1,6 +1,8 @@
 /* The selected, merged and named samples that every view and format is written from. */
 #pragma once
 
+#include <errno.h>
+
 #include "libop/notes.h"
 #include "libop/profile.h"
 #include "report/request.h"
@@ -8,16 +10,16 @@
 /* What a report keeps. All else is merged away as it is read, which is what makes reports fast.
  * The request adds to this: --debug-info brings lines, --focus stacks, and --by its labels. */
 enum op_need {
-	OP_NEED_OFFSETS = 1 << 0,    /* else every count's offset is 0 */
-	OP_NEED_SYMBOLS = 1 << 1,    /* `names` covers every count and frame; implies offsets */
-	OP_NEED_LINES = 1 << 2,	     /* implies symbols */
-	OP_NEED_INLINES = 1 << 3,    /* implies lines */
-	OP_NEED_STACKS = 1 << 4,     /* stacks and arcs, where they were recorded; implies offsets */
-	OP_NEED_DATA = 1 << 5,	     /* data addresses, and their names if there are symbols */
-	OP_NEED_SLICES = 1 << 6,     /* else each host has one slice, for the whole stretch */
-	OP_NEED_LABELS = 1 << 7,     /* every label, and not only those of --by */
-	OP_NEED_AS_STORED = 1 << 8,  /* all of the above but names, unmerged and not respelled */
-	OP_NEED_ONE_EVENT = 1 << 9,  /* only the first event that the specification lets through */
+	OP_NEED_OFFSETS = 1 << 0,   /* else every count's offset is 0 */
+	OP_NEED_SYMBOLS = 1 << 1,   /* `names` covers every count and frame; implies offsets */
+	OP_NEED_LINES = 1 << 2,	    /* implies symbols */
+	OP_NEED_INLINES = 1 << 3,   /* implies lines */
+	OP_NEED_STACKS = 1 << 4,    /* stacks and arcs, where they were recorded; implies offsets */
+	OP_NEED_DATA = 1 << 5,	    /* data addresses, and their names if there are symbols */
+	OP_NEED_SLICES = 1 << 6,    /* else each host has one slice, for the whole stretch */
+	OP_NEED_LABELS = 1 << 7,    /* every label, and not only those of --by */
+	OP_NEED_AS_STORED = 1 << 8, /* all of the above but names, unmerged and not respelled */
+	OP_NEED_ONE_EVENT = 1 << 9, /* only the first event that the specification lets through */
 	OP_NEED_NO_COUNTS = 1 << 10, /* a selection without samples is not an error */
 	OP_NEED_NOTHING = 1 << 11,   /* nothing is read: only `request` and `notes` are set */
 	OP_NEED_BASELINE = 1 << 12,  /* a differential request is accepted */
@@ -34,14 +36,18 @@ struct op_report {
 	 * as --merge and --separate say. Labels are spelled for people: a user's name, a cgroup's
 	 * unit. "host" and "time" are labels too, when --by names them. */
 	struct op_profile *profile;
-	struct op_names *names;	    /* with OP_NEED_SYMBOLS */
-	struct op_words stores;	    /* session directories whose images/ hold the kept binaries */
-	int64_t from, to;	    /* the stretch really covered; both 0 if the source has no times */
-	struct op_notes *notes;	    /* not owned. A format may add to them; main prints them last. */
+	struct op_names *names; /* with OP_NEED_SYMBOLS */
+	struct op_words stores; /* session directories whose images/ hold the kept binaries */
+	int64_t from, to;	/* the stretch really covered; both 0 if the source has no times */
+	struct op_notes *notes; /* not owned. A format may add to them; main prints them last. */
 	struct op_report *baseline; /* of a differential: A, with a profile and names of its own */
 	int exit_status;	    /* a format may set it, for an outcome that is not an error */
 	struct op_open_sources *sources;
 };
+
+/* The err->errnum of an empty selection. */
+#define OP_NO_SAMPLES ENODATA /* nothing is stored, or nothing in that stretch */
+#define OP_NO_MATCH ENOMSG    /* the filters let nothing through */
 
 /* Flushes a running daemon, then reads, selects and names. `request` and `notes` must outlive the
  * report. To vary a request, as for a sliding window, pass a shallow copy with fields changed. */
@@ -61,9 +67,33 @@ struct op_amount {
 	uint64_t samples, weight;
 };
 
+static inline void op_amount_add(struct op_amount *sum, struct op_amount amount)
+{
+	sum->samples += amount.samples;
+	sum->weight += amount.weight;
+}
+
+static inline struct op_amount op_amount_of(const struct op_count_row *count)
+{
+	return (struct op_amount){ count->samples, count->weight };
+}
+
 /* Of all counts of one event. */
 struct op_amount op_report_total(const struct op_report *report, op_id event);
+/* The event's count; for one sampled at a rate, the mean weight of a sample. */
+uint64_t op_report_period(const struct op_report *report, op_id event);
+/* Its name, with ":0xMASK" if the report has it under several masks. The caller frees it. */
+char *op_report_event_name(const struct op_report *report, op_id event);
 /* The image's path with --long-filenames, and otherwise its base name. */
 const char *op_report_image_name(const struct op_report *report, op_id image);
 /* opreport's "CPU:" and "Counted" lines, each after `prefix`. */
 void op_report_print_header(const struct op_report *report, const char *prefix, FILE *out);
+void op_report_print_cpu(const struct op_report *report, const char *prefix, FILE *out);
+void op_report_print_event(const struct op_report *report, op_id event, const char *prefix,
+			   FILE *out);
+
+/* The function that a place is charged to: with --inline, the innermost. */
+static inline op_id op_report_function(const struct op_report *report, const struct op_place *place)
+{
+	return report->request->charge_inlined ? op_place_innermost(place) : place->function;
+}

@@ -13,10 +13,16 @@ struct op_words {
 };
 
 void op_words_add(struct op_words *words, const char *word);
+/* Unless it is there already. */
+void op_words_include(struct op_words *words, const char *word);
 /* Adds each item of "a,b,c". "\," is a comma within an item. */
 void op_words_split(struct op_words *words, const char *list);
 bool op_words_have(const struct op_words *words, const char *word);
+/* The first `limit` words, and then how many more there are. The caller frees it. */
+char *op_words_join(const struct op_words *words, const char *separator, size_t limit);
 void op_words_free(struct op_words *words);
+
+#define OP_AUTO_WORDS OP_CLEANUP(op_words_free)
 
 /* KEY:VALUE,... for a key that --by takes. */
 struct op_label_filter {
@@ -34,7 +40,8 @@ struct op_spec {
 	struct op_words names;		 /* bare words */
 	struct op_words events, counts, masks;
 	OP_ARRAY(struct op_label_filter) labels;
-	int64_t since, until; /* nanoseconds since the epoch; 0 is no bound */
+	int64_t since, until;  /* nanoseconds since the epoch; 0 is no bound */
+	struct op_words words; /* as typed, for messages */
 };
 
 enum op_view {
@@ -100,7 +107,7 @@ struct op_request {
 
 	/* How to name it. */
 	struct op_words image_path;
-	char *root;
+	char *root, *vmlinux;
 	enum op_demangling demangling;
 	bool charge_inlined; /* --inline */
 
@@ -109,7 +116,8 @@ struct op_request {
 	unsigned merge; /* enum op_merge */
 	bool keep_apps; /* --merge=none: whatever --separate said */
 	bool exclude_dependent, inclusive;
-	double threshold;		     /* percent */
+	double threshold; /* percent */
+	bool threshold_given;
 	enum op_sort_key sort[OP_SORT_KEYS]; /* every key, the user's first */
 	bool reverse_sort;
 	bool gate; /* --fail-over */
@@ -120,12 +128,13 @@ struct op_request {
 	char *format; /* with the suffix of `output` and the default applied */
 	char *output;
 	bool symbols, details, callgraph, show_address, debug_info, accumulated, global_percent;
-	bool long_filenames, no_header, no_source, no_pager, verbose;
+	bool long_filenames, no_header, no_source, no_pager;
 	bool colour;	   /* decided from --color, NO_COLOR and the terminal */
 	unsigned columns;  /* the terminal's width; 0 when the output is not one */
 	bool tree_callers; /* --tree=callers */
 	int64_t step;	   /* --step, for --timeline and --by=time; nanoseconds */
 	int64_t window;	   /* --window, for --top; nanoseconds */
+	char *keep_names;  /* an identity: the store asks for this before it evicts a binary */
 	struct op_annotate_options annotate;
 	struct op_archive_options archive;
 };

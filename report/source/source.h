@@ -1,6 +1,8 @@
 /* Where samples come from. Only a source's own files and registry.c name it. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "libop/notes.h"
 #include "libop/profile.h"
 #include "report/request.h"
@@ -17,14 +19,16 @@ struct op_reading {
 	/* Takes one piece, which stays the source's and may be destroyed after the call. Every
 	 * count needs an event, an image, an application and a slice, whose times may be 0. */
 	void (*take)(void *receiver, const struct op_profile *piece);
-	/* Forgets every piece of this reading, so that the source can start again. */
-	void (*restart)(void *receiver);
 	void *receiver;
 
 	/* Set by the source, and freed by the caller. */
 	char *store;   /* a session directory whose images/ holds kept binaries, or NULL */
 	char *root;    /* a tree to find binaries in, as --root, or NULL */
 	char *scratch; /* a temporary directory, removed with the report, also after a failure */
+	struct {
+		pid_t pid;
+		int fd;
+	} sweeper; /* the process that removes `scratch` */
 };
 
 struct op_source {
@@ -40,5 +44,7 @@ bool op_source_find(const char *path, const struct op_source **source, struct op
 /* Reads one of our own session directories, and sets reading->store. For sources that unpack or
  * convert into reading->scratch. */
 bool op_source_read_store(const char *session_dir, struct op_reading *reading, struct op_err *err);
-/* Makes reading->scratch. It is removed on a fatal signal too. */
+/* Makes reading->scratch. It is removed however the program ends. */
 bool op_reading_make_scratch(struct op_reading *reading, struct op_err *err);
+/* Frees what the source set, and removes the scratch directory. */
+void op_reading_finish(struct op_reading *reading);

@@ -1,0 +1,17 @@
+/* Where a report goes: standard output, a pager, or a file that appears only when it is whole. */
+#pragma once
+
+#include "report/format/format.h"
+
+struct op_output {
+	FILE *stream;
+	const char *path; /* of -o */
+	char *draft;	  /* renamed to `path` at the end */
+	bool paged;
+	bool reader_left; /* the pipe was closed early, which is no error */
+};
+
+bool op_output_open(const struct op_request *request, const struct op_format *format,
+		    struct op_output *output, struct op_err *err);
+/* Waits for the pager. Unless `keep`, a file is left as it was. */
+bool op_output_close(struct op_output *output, bool keep, struct op_err *err);

@@ -1,0 +1,67 @@
+/* Numbers and names as each format needs them. */
+#include <math.h>
+#include <string.h>
+
+#include "report/format/format.h"
+
+double op_percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+struct op_short_text op_percent_text(double percent)
+{
+	struct op_short_text result = { "      0" };
+
+	if (percent == 0)
+		return result;
+	snprintf(result.text, sizeof(result.text), fabs(percent) > 0.001 ? "%7.4f" : "%7.1e",
+		 percent);
+	if (op_starts_with(result.text, "100."))
+		result.text[strlen("100.000")] = '\0';
+	return result;
+}
+
+void op_csv_field(FILE *out, const char *text)
+{
+	OP_AUTO_FREE char *printable = op_printable(text ? text : "");
+	char first = printable[strspn(printable, " ")];
+	bool formula = first && strchr("=+-@", first);
+
+	if (!formula && !strpbrk(printable, ",\";")) {
+		fputs(printable, out);
+		return;
+	}
+	fputs(formula ? "\"'" : "\"", out);
+	for (const char *at = printable; *at; at++) {
+		if (*at == '"')
+			fputc('"', out);
+		fputc(*at, out);
+	}
+	fputc('"', out);
+}
+
+void op_xml_text(FILE *out, const char *text)
+{
+	OP_AUTO_FREE char *printable = op_printable(text);
+
+	for (const char *at = printable; *at; at++) {
+		/* U+FFFE and U+FFFF are valid UTF-8, but not XML. */
+		if (op_starts_with(at, "\xef\xbf\xbe") || op_starts_with(at, "\xef\xbf\xbf")) {
+			at += 2;
+			fprintf(out, "\\xef\\xbf\\x%02x", (unsigned char)*at);
+		} else if (*at == '&') {
+			fputs("&amp;", out);
+		} else if (*at == '<') {
+			fputs("&lt;", out);
+		} else if (*at == '>') {
+			fputs("&gt;", out);
+		} else if (*at == '"') {
+			fputs("&quot;", out);
+		} else if (*at == '\'') {
+			fputs("&apos;", out);
+		} else {
+			fputc(*at, out);
+		}
+	}
+}

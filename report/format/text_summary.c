@@ -1,0 +1,175 @@
+/* The summary: applications with their images, or the groups of --by with their applications. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/format/text.h"
+
+#define LABEL_WIDTH 17
+
+struct summary {
+	FILE *out;
+	const struct op_request *request;
+	struct op_rows groups, members;
+	struct op_ranking *members_of; /* per group, heaviest first */
+	char **labels;		       /* per class */
+};
+
+static char *class_label(const struct op_rows *rows, const struct op_class *class)
+{
+	const struct op_profile *profile = rows->report->profile;
+	OP_AUTO_FREE char *text = NULL;
+
+	if (rows->grouping.axis)
+		text = op_format("%s:%s", rows->grouping.axis,
+				 class->value ? op_text(profile, class->value) : "all");
+	else
+		text = op_format("%s:%" PRIu64,
+				 op_text(profile, op_event_at(profile, class->event)->name),
+				 op_report_period(rows->report, class->event));
+	if (strlen(text) > LABEL_WIDTH)
+		return op_format("%.*s...|", LABEL_WIDTH - 3, text);
+	return op_format("%*s|", LABEL_WIDTH, text);
+}
+
+static void print_headings(const struct summary *summary, const char *indent)
+{
+	static const char *const fixed[] = { NULL, "  samples|      %|", "------------------" };
+
+	for (size_t line = 0; !summary->request->no_header && line < OP_LENGTH(fixed); line++) {
+		fputs(indent, summary->out);
+		for (size_t c = 0; c < summary->groups.class_count; c++)
+			op_print_styled(summary->out, summary->request, OP_FAINT,
+					line ? fixed[line] : summary->labels[c]);
+		fputc('\n', summary->out);
+	}
+}
+
+static void print_amounts(const struct summary *summary, const struct op_amount *amounts,
+			  const struct op_amount *totals)
+{
+	for (size_t c = 0; c < summary->groups.class_count; c++) {
+		double percent = op_percent(amounts[c].weight, totals[c].weight);
+
+		fprintf(summary->out, "%9" PRIu64 " ", amounts[c].samples);
+		op_print_styled(summary->out, summary->request, op_share_style(percent),
+				op_percent_text(percent).text);
+		fputc(' ', summary->out);
+	}
+}
+
+static void print_group_name(const struct summary *summary, op_id group)
+{
+	const struct op_rows *groups = &summary->groups;
+	const struct op_words *keys = &summary->request->by;
+
+	if (!keys->count)
+		op_print_styled(
+			summary->out, summary->request, OP_BOLD,
+			op_report_image_name(groups->report, op_row_at(groups, group)->key.app));
+	for (size_t k = 0; k < keys->count; k++) {
+		const char *value = op_row_label(groups, group, keys->at[k]);
+		OP_AUTO_FREE char *word =
+			op_format("%s%s:%s", k ? " " : "", keys->at[k], value ? value : "-");
+
+		op_print_styled(summary->out, summary->request, OP_BOLD, word);
+	}
+	fputc('\n', summary->out);
+}
+
+static void print_members(const struct summary *summary, op_id group,
+			  const struct op_amount *totals)
+{
+	const struct op_ranking *members = &summary->members_of[group];
+	const struct op_row_key *only = &op_row_at(&summary->members, members->at[0].row)->key;
+
+	if (members->count == 1 && only->app == only->image)
+		return;
+	print_headings(summary, "\t");
+	for (size_t i = 0; i < members->count; i++) {
+		const struct op_row *row = op_row_at(&summary->members, members->at[i].row);
+
+		fputc('\t', summary->out);
+		print_amounts(summary, row->amounts,
+			      summary->request->global_percent
+				      ? totals
+				      : op_row_at(&summary->groups, group)->amounts);
+		op_print_text(summary->out,
+			      op_report_image_name(summary->members.report,
+						   row->key.image ? row->key.image : row->key.app));
+		fputc('\n', summary->out);
+	}
+}
+
+static void build_summary(struct summary *summary, const struct op_report *report)
+{
+	bool by_labels = report->request->by.count;
+	struct op_grouping grouping = { .level = by_labels ? OP_LEVEL_LABELS : OP_LEVEL_APP,
+					.axis = op_choose_axis(report),
+					.keys = &report->request->by };
+	struct op_rows *groups = &summary->groups, *members = &summary->members;
+
+	op_rows_build(groups, report, &grouping);
+	grouping.level++;
+	op_rows_build(members, report, &grouping);
+	summary->members_of = op_alloc((size_t)groups->rows.count + 1, sizeof(struct op_ranking));
+	OP_EACH(id, &members->rows) {
+		const struct op_row *row = op_row_at(members, id);
+		struct op_row_key key = { .app = by_labels ? 0 : row->key.app,
+					  .labels = row->key.labels };
+		struct op_ranking *siblings =
+			&summary->members_of[op_table_find(&groups->rows, &key)];
+
+		*OP_PUSH(siblings) = (struct op_ranked){ members, id, id, row->amounts[0].weight };
+	}
+	OP_EACH(id, &groups->rows)
+		op_ranking_sort(&summary->members_of[id], op_by_weight, false);
+	summary->labels = op_alloc(groups->class_count + 1, sizeof(char *));
+	for (size_t c = 0; c < groups->class_count; c++)
+		summary->labels[c] = class_label(groups, &groups->classes[c]);
+}
+
+static void free_summary(struct summary *summary)
+{
+	for (size_t c = 0; c < summary->groups.class_count; c++)
+		free(summary->labels[c]);
+	OP_EACH(id, &summary->groups.rows)
+		op_ranking_free(&summary->members_of[id]);
+	free(summary->labels);
+	free(summary->members_of);
+	op_rows_free(&summary->groups);
+	op_rows_free(&summary->members);
+}
+
+/* Times read best in order. With equal weights, the labels decide it. */
+static void order_by_time(const struct op_request *request, struct op_ranking *ranking)
+{
+	if (!request->by.count || strcmp(request->by.at[0], "time") != 0)
+		return;
+	for (size_t i = 0; i < ranking->count; i++)
+		ranking->at[i].weight = 0;
+	op_ranking_sort(ranking, op_by_weight, request->reverse_sort);
+}
+
+void op_print_summary(const struct op_report *report, FILE *out)
+{
+	struct summary summary = { .out = out, .request = report->request };
+	OP_AUTO_RANKING struct op_ranking ranking = { 0 };
+
+	build_summary(&summary, report);
+
+	OP_AUTO_FREE struct op_amount *totals = op_rows_totals(&summary.groups);
+
+	op_rows_rank(&summary.groups, OP_ANY_CLASS, &ranking);
+	order_by_time(report->request, &ranking);
+	op_print_classes(out, &summary.groups, "");
+	print_headings(&summary, "");
+	for (size_t i = 0; i < ranking.count && !ferror(out); i++) {
+		op_id group = ranking.at[i].row;
+
+		print_amounts(&summary, op_row_at(&summary.groups, group)->amounts, totals);
+		print_group_name(&summary, group);
+		print_members(&summary, group, totals);
+	}
+	op_note_if_none_shown(report, &ranking);
+	free_summary(&summary);
+}

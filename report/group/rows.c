@@ -1,0 +1,258 @@
+/* Adding counts up into rows, with their addresses, arcs and inclusive totals. */
+#include "report/group/classes.h"
+#include "report/select/match.h"
+
+struct builder {
+	struct op_rows *rows;
+	struct op_class_map classes;
+	op_id *labels;			  /* per set of labels: only the grouping's keys */
+	const struct op_place **frames;	  /* per frame, once it has been looked up */
+	OP_ARRAY(uint64_t) last_stack_of; /* per row, so that recursion counts once */
+	uint64_t stacks;
+};
+
+/* A stack on its way from the sampled function to the outermost. */
+struct walk {
+	struct op_row_key key;
+	op_id callee; /* the row before this one */
+	uint32_t class;
+	struct op_amount amount;
+	bool inclusive;
+};
+
+struct op_grouping op_grouping_for(const struct op_request *request)
+{
+	return (struct op_grouping){
+		.level = request->symbols ? OP_LEVEL_FUNCTION : OP_LEVEL_IMAGE,
+		.keys = &request->by,
+		.details = request->details,
+		.arcs = request->callgraph,
+		.inclusive = request->inclusive,
+	};
+}
+
+unsigned op_grouping_needs(const struct op_request *request)
+{
+	return (request->symbols ? OP_NEED_SYMBOLS : 0) |
+	       (request->sort[0] == OP_SORT_DEBUG && request->symbols ? OP_NEED_LINES : 0) |
+	       (request->callgraph || request->inclusive ? OP_NEED_STACKS : 0);
+}
+
+static op_id *project_labels(struct op_profile *profile, const struct op_words *keys)
+{
+	op_id count = profile->labels.count;
+	op_id *projected = op_alloc((size_t)count + 1, sizeof(op_id));
+
+	for (op_id labels = 1; labels <= count; labels++) {
+		for (size_t i = 0; keys && i < keys->count; i++) {
+			const char *value = op_label_value(profile, labels, keys->at[i]);
+
+			if (value)
+				projected[labels] = op_add_label(profile, projected[labels],
+								 keys->at[i], value);
+		}
+	}
+	return projected;
+}
+
+static void visit_function(struct builder *builder, struct walk *walk, op_id image, op_id function)
+{
+	struct op_rows *rows = builder->rows;
+
+	walk->key.image = image;
+	walk->key.function = function;
+	if (rows->report->request->merge & OP_MERGE_LIB)
+		walk->key.app = image;
+
+	op_id row = op_table_add(&rows->rows, &walk->key);
+
+	while (builder->last_stack_of.count <= row)
+		(void)OP_PUSH(&builder->last_stack_of);
+	if (walk->inclusive && builder->last_stack_of.at[row] != builder->stacks) {
+		builder->last_stack_of.at[row] = builder->stacks;
+		op_amount_add(&op_row_at(rows, row)->amounts[rows->class_count + walk->class],
+			      walk->amount);
+	}
+	if (rows->grouping.arcs && walk->callee) {
+		struct op_arc *arc = op_table_get(
+			&rows->arcs, &(struct op_arc){ .caller = row, .callee = walk->callee });
+
+		if (arc->last_stack != builder->stacks)
+			op_amount_add(&arc->amounts[walk->class], walk->amount);
+		arc->last_stack = builder->stacks;
+	}
+	walk->callee = row;
+}
+
+static void visit_place(struct builder *builder, struct walk *walk, op_id image,
+			const struct op_place *place)
+{
+	if (builder->rows->report->request->charge_inlined)
+		for (unsigned i = 0; i < place->inlined_count; i++)
+			visit_function(builder, walk, image, place->inlined[i].function);
+	visit_function(builder, walk, image, place->function);
+}
+
+static void walk_stack(struct builder *builder, const struct op_count_row *count, bool inclusive)
+{
+	const struct op_report *report = builder->rows->report;
+	const struct op_count_key *key = &count->key;
+	struct walk walk = {
+		.key = { .app = key->app, .labels = builder->labels[key->labels] },
+		.class = *op_class_entry(&builder->classes, key),
+		.amount = op_amount_of(count),
+		.inclusive = inclusive,
+	};
+
+	builder->stacks++;
+	visit_place(builder, &walk, key->image,
+		    op_names_place(report->names, key->image, key->offset));
+	for (op_id id = key->stack; id; id = op_frame_at(report->profile, id)->caller) {
+		const struct op_frame_row *frame = op_frame_at(report->profile, id);
+
+		if (!frame->image)
+			return;
+		if (!builder->frames[id])
+			builder->frames[id] =
+				op_names_place(report->names, frame->image, frame->offset);
+		visit_place(builder, &walk, frame->image, builder->frames[id]);
+	}
+}
+
+static void add_count(struct builder *builder, const struct op_count_row *count)
+{
+	struct op_rows *rows = builder->rows;
+	const struct op_grouping *grouping = &rows->grouping;
+	const struct op_place *place = NULL;
+	uint32_t class = *op_class_entry(&builder->classes, &count->key);
+	struct op_row_key key = {
+		.app = grouping->level >= OP_LEVEL_APP ? count->key.app : 0,
+		.image = grouping->level >= OP_LEVEL_IMAGE ? count->key.image : 0,
+		.labels = builder->labels[count->key.labels],
+	};
+
+	if (grouping->level == OP_LEVEL_FUNCTION) {
+		place = op_names_place(rows->report->names, count->key.image, count->key.offset);
+		key.function = op_report_function(rows->report, place);
+	}
+
+	op_id row = op_table_add(&rows->rows, &key);
+
+	op_amount_add(&op_row_at(rows, row)->amounts[class], op_amount_of(count));
+	if (grouping->details) {
+		struct op_detail *detail = op_table_get(
+			&rows->details, &(struct op_detail){ .row = row, .place = place });
+
+		op_amount_add(&detail->amounts[class], op_amount_of(count));
+	}
+	if (grouping->arcs || grouping->inclusive)
+		walk_stack(builder, count, grouping->inclusive);
+}
+
+static int by_address(const void *a, const void *b, void *rows)
+{
+	uint64_t x = op_detail_at(rows, *(const op_id *)a)->place->address.v;
+	uint64_t y = op_detail_at(rows, *(const op_id *)b)->place->address.v;
+
+	return (x > y) - (x < y);
+}
+
+static int heaviest_arc_first(const void *a, const void *b, void *rows)
+{
+	op_id first = *(const op_id *)a, second = *(const op_id *)b;
+	uint64_t x = op_arc_at(rows, first)->amounts[0].weight;
+	uint64_t y = op_arc_at(rows, second)->amounts[0].weight;
+
+	return x != y ? (x < y) - (x > y) : (first > second) - (first < second);
+}
+
+static void sort_each(struct op_rows *rows, struct op_ids *lists,
+		      int (*compare)(const void *, const void *, void *))
+{
+	OP_EACH(row, &rows->rows)
+		if (lists[row].count > 1)
+			qsort_r(lists[row].at, lists[row].count, sizeof(op_id), compare, rows);
+}
+
+static void index_children(struct op_rows *rows)
+{
+	size_t count = (size_t)rows->rows.count + 1;
+
+	if (rows->grouping.details) {
+		rows->details_of = op_alloc(count, sizeof(struct op_ids));
+		OP_EACH(id, &rows->details)
+			*OP_PUSH(&rows->details_of[op_detail_at(rows, id)->row]) = id;
+		sort_each(rows, rows->details_of, by_address);
+	}
+	if (rows->grouping.arcs) {
+		rows->callers_of = op_alloc(count, sizeof(struct op_ids));
+		rows->callees_of = op_alloc(count, sizeof(struct op_ids));
+		OP_EACH(id, &rows->arcs) {
+			*OP_PUSH(&rows->callers_of[op_arc_at(rows, id)->callee]) = id;
+			*OP_PUSH(&rows->callees_of[op_arc_at(rows, id)->caller]) = id;
+		}
+		sort_each(rows, rows->callers_of, heaviest_arc_first);
+		sort_each(rows, rows->callees_of, heaviest_arc_first);
+	}
+}
+
+/* A call graph keeps the counts of functions that it leaves out, but not in its percentages. */
+static void discount_unwanted(struct op_rows *rows)
+{
+	OP_EACH(id, &rows->rows) {
+		if (op_function_is_wanted(rows->report->request, op_row_function(rows, id)))
+			continue;
+		for (size_t c = 0; c < rows->class_count; c++) {
+			rows->classes[c].total.samples -= op_row_at(rows, id)->amounts[c].samples;
+			rows->classes[c].total.weight -= op_row_at(rows, id)->amounts[c].weight;
+		}
+	}
+}
+
+void op_rows_build(struct op_rows *rows, const struct op_report *report,
+		   const struct op_grouping *grouping)
+{
+	struct op_profile *profile = report->profile;
+	struct builder builder = { .rows = rows };
+
+	*rows = (struct op_rows){ .report = report, .grouping = *grouping };
+	op_classes_build(rows, &builder.classes);
+	builder.labels = project_labels(profile, grouping->keys);
+	builder.frames = op_alloc((size_t)profile->frames.count + 1, sizeof(void *));
+
+	size_t amounts = rows->class_count * sizeof(struct op_amount);
+
+	op_table_init(&rows->rows, sizeof(struct op_row) + amounts * (grouping->inclusive ? 2 : 1),
+		      sizeof(struct op_row_key));
+	op_table_init(&rows->details, sizeof(struct op_detail) + amounts,
+		      offsetof(struct op_detail, amounts));
+	op_table_init(&rows->arcs, sizeof(struct op_arc) + amounts,
+		      offsetof(struct op_arc, last_stack));
+	OP_EACH(id, &profile->counts)
+		add_count(&builder, op_count_at(profile, id));
+	if (grouping->arcs) {
+		OP_EACH(id, &profile->arcs)
+			walk_stack(&builder, op_table_row(&profile->arcs, id), false);
+		discount_unwanted(rows);
+	}
+	index_children(rows);
+	op_class_map_free(&builder.classes);
+	free(builder.labels);
+	free(builder.frames);
+	free(builder.last_stack_of.at);
+}
+
+void op_rows_free(struct op_rows *rows)
+{
+	struct op_ids *lists[] = { rows->details_of, rows->callers_of, rows->callees_of };
+
+	for (size_t i = 0; i < OP_LENGTH(lists); i++) {
+		for (op_id row = 1; lists[i] && row <= rows->rows.count; row++)
+			op_ids_free(&lists[i][row]);
+		free(lists[i]);
+	}
+	op_table_free(&rows->rows);
+	op_table_free(&rows->details);
+	op_table_free(&rows->arcs);
+	free(rows->classes);
+}

@@ -1,0 +1,70 @@
+/* oprep: reads a profile, and writes one view of it in one format. */
+#include "report/command/options.h"
+#include "report/command/output.h"
+#include "report/group/gate.h"
+
+static bool check_format(const struct op_request *request, const struct op_format *format,
+			 unsigned needs, struct op_err *err)
+{
+	if (request->differential && !(needs & OP_NEED_BASELINE))
+		return op_fail(err, 0, "compare with --symbols, as text, JSON or CSV",
+			       "this view or format cannot show a comparison");
+	if (format->binary && request->columns)
+		return op_fail(err, 0, "add -o FILE", "%s is a binary format, not for a terminal",
+			       format->name);
+	return true;
+}
+
+static bool run(const struct op_request *request, int *status, struct op_err *err)
+{
+	OP_AUTO_NOTES struct op_notes notes = { 0 };
+	OP_AUTO_REPORT struct op_report *report = NULL;
+	const struct op_format *format;
+	struct op_output output;
+
+	if (request->keep_names)
+		return op_keep_names(request->session_dir, request->keep_names, err);
+	if (!op_format_find(request->view, request->format, &format, err))
+		return false;
+
+	unsigned needs = format->needs | (format->more_needs ? format->more_needs(request) : 0);
+
+	if (!check_format(request, format, needs, err) ||
+	    !op_report_load(request, needs, &notes, &report, err) ||
+	    (request->gate && !op_gate_judge(report, err)) ||
+	    !op_output_open(request, format, &output, err))
+		return false;
+
+	bool written = format->write(report, output.stream, err);
+
+	if (!op_output_close(&output, written, err) || !written)
+		return false;
+	if (!output.reader_left)
+		op_notes_print(stderr, request->program, &notes);
+	*status = report->exit_status;
+	return true;
+}
+
+/* Scripts look for the words that OProfile's tools used for an empty report. */
+static void print_error(const struct op_request *request, const struct op_err *err)
+{
+	if (request->persona != OP_AS_OPREP && err->errnum == OP_NO_MATCH)
+		fputs("error: no sample files found: profile specification too strict ?\n", stderr);
+	else if (request->persona != OP_AS_OPREP && err->errnum == OP_NO_SAMPLES)
+		fprintf(stderr, "%s error: No sample found\n", request->program);
+	op_err_print(stderr, request->program, err);
+}
+
+int main(int argc, char **argv)
+{
+	OP_AUTO_REQUEST struct op_request request;
+	struct op_err err = { 0 };
+	int status = EXIT_SUCCESS;
+	bool done;
+
+	if (op_command_parse(argc, (const char *const *)argv, &request, &done, &err) &&
+	    (done || run(&request, &status, &err)))
+		return status;
+	print_error(&request, &err);
+	return request.gate && err.errnum == OP_NO_SAMPLES ? OP_GATE_UNDECIDED : EXIT_FAILURE;
+}

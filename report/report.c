@@ -1,0 +1,108 @@
+/* Facts of a report that several formats show. */
+#include "report/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "libop/file.h"
+#include "libop/text.h"
+
+struct op_amount op_report_total(const struct op_report *report, op_id event)
+{
+	struct op_amount total = { 0 };
+
+	OP_EACH(id, &report->profile->counts) {
+		const struct op_count_row *count = op_count_at(report->profile, id);
+
+		if (count->key.event == event)
+			op_amount_add(&total, op_amount_of(count));
+	}
+	return total;
+}
+
+uint64_t op_report_period(const struct op_report *report, op_id event)
+{
+	uint64_t count = op_event_at(report->profile, event)->count;
+
+	if (count)
+		return count;
+
+	struct op_amount total = op_report_total(report, event);
+
+	return total.samples ? total.weight / total.samples : 0;
+}
+
+char *op_report_event_name(const struct op_report *report, op_id event)
+{
+	const struct op_event_row *row = op_event_at(report->profile, event);
+	const char *name = op_text(report->profile, row->name);
+
+	OP_EACH(id, &report->profile->events) {
+		const struct op_event_row *other = op_event_at(report->profile, id);
+
+		if (other->name == row->name && other->mask != row->mask)
+			return op_format("%s:0x%" PRIx64, name, row->mask);
+	}
+	return op_strdup(name);
+}
+
+const char *op_report_image_name(const struct op_report *report, op_id image)
+{
+	const char *path = op_text(report->profile, op_image_at(report->profile, image)->path);
+
+	return report->request->long_filenames ? path : op_base_name(path);
+}
+
+static const char *describe_mask(const struct op_profile *profile, const struct op_event_row *event)
+{
+	OP_AUTO_FREE char *key = op_format("mask.%s", op_text(profile, event->name));
+	const char *known = op_fact_value(profile, key);
+
+	if (known)
+		return known;
+	return event->mask ? "multiple flags" : "No unit mask";
+}
+
+static char *counted_line(const struct op_report *report, op_id id)
+{
+	const struct op_profile *profile = report->profile;
+	const struct op_event_row *event = op_event_at(profile, id);
+	const char *name = op_text(profile, event->name);
+
+	if (strcmp(name, "TIMER") == 0)
+		return op_strdup("Profiling through timer interrupt");
+	return op_format("Counted %s events (%s) with a unit mask of 0x%02" PRIx64
+			 " (%s) count %" PRIu64,
+			 name, op_text(profile, event->description), event->mask,
+			 describe_mask(profile, event), op_report_period(report, id));
+}
+
+void op_report_print_cpu(const struct op_report *report, const char *prefix, FILE *out)
+{
+	const char *model = op_fact_value(report->profile, OP_FACT_CPU_MODEL);
+	const char *mhz = op_fact_value(report->profile, OP_FACT_CPU_MHZ);
+	double speed = mhz ? strtod(mhz, NULL) : 0;
+
+	fprintf(out, "%sCPU: ", prefix);
+	op_print_text(out, model ? model : "unknown");
+	if (speed > 0)
+		fprintf(out, ", speed %g MHz (estimated)", speed);
+	fputc('\n', out);
+}
+
+void op_report_print_event(const struct op_report *report, op_id event, const char *prefix,
+			   FILE *out)
+{
+	OP_AUTO_FREE char *line = counted_line(report, event);
+
+	fputs(prefix, out);
+	op_print_text(out, line);
+	fputc('\n', out);
+}
+
+void op_report_print_header(const struct op_report *report, const char *prefix, FILE *out)
+{
+	op_report_print_cpu(report, prefix, out);
+	OP_EACH(id, &report->profile->events)
+		op_report_print_event(report, id, prefix, out);
+}

@@ -1,0 +1,231 @@
+/* Selecting all of a piece but its counts: slices, events, losses, gaps, figures and facts. */
+#include <string.h>
+#include <time.h>
+
+#include "libop/clock.h"
+#include "libop/text.h"
+#include "report/select/match.h"
+#include "report/select/piece.h"
+
+static bool overlaps(const struct op_spec *spec, int64_t from, int64_t to)
+{
+	return (!spec->since || to > spec->since) && (!spec->until || from < spec->until);
+}
+
+static bool host_is_wanted(const struct op_piece *piece, op_id host)
+{
+	const struct op_spec *spec = piece->selector->spec;
+	const char *name = op_text(piece->from, host);
+
+	for (size_t i = 0; i < spec->labels.count; i++)
+		if (strcmp(spec->labels.at[i].key, "host") == 0)
+			return op_match_label(&spec->labels.at[i], name, name);
+	return true;
+}
+
+static op_id merged_slice(struct op_selector *selector, op_id host, const struct op_slice_row *row)
+{
+	op_id id = op_table_add(&selector->report->profile->slices,
+				&(struct op_slice_row){ .host = host });
+
+	if (id > selector->spans.count)
+		(void)OP_PUSH(&selector->spans);
+	op_stretch_widen(&selector->spans.at[id - 1], row->from, row->to);
+	return id;
+}
+
+/* Steps are counted in local time, so that those of a day start at midnight. */
+static op_id time_label(const struct op_selector *selector, int64_t time)
+{
+	int64_t step = selector->report->request->step;
+	time_t seconds = time / OP_SECOND;
+	struct tm local;
+
+	if (!time || !op_selector_asks_about(selector, "time"))
+		return 0;
+	if (step && localtime_r(&seconds, &local))
+		time -= (time % step + local.tm_gmtoff * OP_SECOND % step + step) % step;
+	return op_intern(selector->report->profile, op_utc_text(time).text);
+}
+
+static void select_slice(struct op_piece *piece, op_id id)
+{
+	struct op_selector *selector = piece->selector;
+	const struct op_slice_row *row = op_slice_at(piece->from, id);
+	struct op_piece_slice *slice = &piece->slices[id];
+
+	piece->copier.slices[id] = OP_COPY_SKIP;
+	selector->survey.timeless |= !row->from && !row->to;
+	if (!overlaps(selector->spec, row->from, row->to))
+		return;
+	slice->kept = true;
+	slice->context.host = op_copy_string(&piece->copier, row->host);
+	slice->context.time = time_label(selector, row->from);
+	slice->context.separation = OP_SEPARATE_ALL;
+	/* Its counts still reach the label filters, which note what hosts there are. */
+	if (!host_is_wanted(piece, row->host))
+		return;
+	piece->copier.slices[id] = 0;
+	if (selector->report->needs & OP_NEED_SLICES)
+		op_copy_slice(&piece->copier, id);
+	else
+		piece->copier.slices[id] = merged_slice(selector, slice->context.host, row);
+}
+
+/* An event whose description changed is still the same event. So is one whose count changed,
+ * since weights add up, except in opreport's columns. */
+static op_id find_event(const struct op_report *report, const struct op_event_row *wanted)
+{
+	const struct op_profile *profile = report->profile;
+
+	OP_EACH(id, &profile->events) {
+		const struct op_event_row *row = op_event_at(profile, id);
+
+		if (row->name == wanted->name && row->mask == wanted->mask &&
+		    row->unit == wanted->unit &&
+		    (row->count == wanted->count ||
+		     !(report->needs & (OP_NEED_COLUMNS | OP_NEED_AS_STORED))))
+			return id;
+	}
+	return 0;
+}
+
+static op_id select_event(struct op_piece *piece, op_id id)
+{
+	struct op_selector *selector = piece->selector;
+	struct op_report *report = selector->report;
+	struct op_event_row row = *op_event_at(piece->from, id);
+	const char *name = op_text(piece->from, row.name);
+
+	op_words_include(&selector->survey.events, name);
+	if (!piece->clock && (strcmp(name, "cpu-clock") == 0 || strcmp(name, "task-clock") == 0))
+		piece->clock = id;
+	if (!op_match_event(selector->spec, piece->from, id))
+		return OP_COPY_SKIP;
+	row.name = op_copy_string(&piece->copier, row.name);
+	row.description = op_copy_string(&piece->copier, row.description);
+	row.unit = op_copy_string(&piece->copier, row.unit);
+	if (report->request->merge & OP_MERGE_MASK && !(report->needs & OP_NEED_AS_STORED))
+		row.mask = 0;
+
+	op_id known = find_event(report, &row);
+
+	if (known)
+		return known;
+	if (report->needs & OP_NEED_ONE_EVENT && report->profile->events.count) {
+		op_words_include(&selector->survey.events_left_out, name);
+		return OP_COPY_SKIP;
+	}
+	return op_table_add(&report->profile->events, &row);
+}
+
+static bool is_copied(const struct op_piece *piece, op_id slice)
+{
+	return piece->copier.slices[slice] != OP_COPY_SKIP;
+}
+
+static uint32_t parse_separation(const char *text)
+{
+	return (strstr(text, "lib") ? OP_SEPARATE_LIB : 0) |
+	       (strstr(text, "kernel") ? OP_SEPARATE_KERNEL | OP_SEPARATE_LIB : 0) |
+	       (strstr(text, "thread") ? OP_SEPARATE_THREAD : 0) |
+	       (strstr(text, "cpu") ? OP_SEPARATE_CPU : 0);
+}
+
+static void track_backend(struct op_survey *survey, op_id backend, const struct op_slice_row *slice)
+{
+	size_t count = survey->backends.count;
+
+	if (!count || survey->backends.at[count - 1].backend != backend)
+		OP_PUSH(&survey->backends)->backend = backend;
+	op_stretch_widen(&survey->backends.at[survey->backends.count - 1].stretch, slice->from,
+			 slice->to);
+}
+
+static void select_fact(struct op_piece *piece, struct op_fact_row fact)
+{
+	const char *key = op_text(piece->from, fact.key), *value = op_text(piece->from, fact.value);
+	struct op_piece_slice *slice = &piece->slices[fact.slice];
+
+	if (!is_copied(piece, fact.slice))
+		return;
+	fact.key = op_copy_string(&piece->copier, fact.key);
+	fact.value = op_copy_string(&piece->copier, fact.value);
+	if (strcmp(key, OP_FACT_SEPARATE) == 0)
+		slice->context.separation = parse_separation(value);
+	else if (strcmp(key, OP_FACT_SCOPE) == 0)
+		slice->whole_machine = strcmp(value, "system") == 0;
+	else if (strcmp(key, OP_FACT_BACKEND) == 0)
+		track_backend(&piece->selector->survey, fact.value,
+			      op_slice_at(piece->from, fact.slice));
+	fact.slice = piece->copier.slices[fact.slice];
+	op_table_add(&piece->copier.to->facts, &fact);
+}
+
+static void select_figures(struct op_piece *piece)
+{
+	op_id user = op_strings_find(&piece->from->strings, OP_FIGURE_USER);
+	op_id system = op_strings_find(&piece->from->strings, OP_FIGURE_SYSTEM);
+
+	OP_EACH(id, &piece->from->figures) {
+		struct op_figure_row figure = *op_figure_at(piece->from, id);
+
+		if (!is_copied(piece, figure.slice))
+			continue;
+		if (figure.name == user || figure.name == system)
+			piece->slices[figure.slice].busy += figure.value * 1000;
+		figure.slice = piece->copier.slices[figure.slice];
+		figure.name = op_copy_string(&piece->copier, figure.name);
+
+		struct op_figure_row *sum = op_table_get(&piece->copier.to->figures, &figure);
+
+		sum->value += figure.value;
+	}
+}
+
+static bool gap_is_wanted(const struct op_piece *piece, const struct op_gap_row *gap)
+{
+	const struct op_spec *spec = piece->selector->spec;
+
+	return overlaps(spec, gap->from, gap->to) && host_is_wanted(piece, gap->host) &&
+	       (!gap->event || op_match_event_name(spec, op_text(piece->from, gap->event)));
+}
+
+static void select_gap(struct op_piece *piece, struct op_gap_row gap)
+{
+	const struct op_spec *spec = piece->selector->spec;
+
+	if (!gap_is_wanted(piece, &gap))
+		return;
+	gap.from = OP_MAX(gap.from, spec->since);
+	gap.to = spec->until ? OP_MIN(gap.to, spec->until) : gap.to;
+	gap.host = op_copy_string(&piece->copier, gap.host);
+	gap.reason = op_copy_string(&piece->copier, gap.reason);
+	gap.event = op_copy_string(&piece->copier, gap.event);
+	gap.cpus = op_copy_string(&piece->copier, gap.cpus);
+	op_table_add(&piece->copier.to->gaps, &gap);
+}
+
+void op_select_context(struct op_piece *piece)
+{
+	const struct op_profile *from = piece->from;
+	struct op_copier *copier = &piece->copier;
+
+	OP_EACH(id, &from->slices)
+		select_slice(piece, id);
+	OP_EACH(id, &from->events)
+		copier->events[id] = select_event(piece, id);
+	OP_EACH(id, &from->facts)
+		select_fact(piece, *op_fact_at(from, id));
+	OP_EACH(id, &from->gaps)
+		select_gap(piece, *op_gap_at(from, id));
+	OP_EACH(id, &from->losses) {
+		const struct op_loss_row *loss = op_loss_at(from, id);
+
+		if (is_copied(piece, loss->slice) && copier->events[loss->event] != OP_COPY_SKIP)
+			op_add_loss(copier->to, copier->slices[loss->slice],
+				    copier->events[loss->event], op_text(from, loss->reason),
+				    loss->samples);
+	}
+	select_figures(piece);
+}

@@ -1,0 +1,137 @@
+/* Why a selection is empty, and what to do about it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "libop/when.h"
+#include "report/select/account.h"
+#include "report/select/match.h"
+#include "report/select/spec.h"
+
+#define MAX_LISTED 8
+
+static bool is_recorded(const struct op_survey *survey, const char *key)
+{
+	return op_words_have(&survey->keys, key) || strcmp(key, "host") == 0 ||
+	       strcmp(key, "time") == 0;
+}
+
+static void advise_on_key(const char *key, struct op_err *err)
+{
+	const char *nearest = op_key_nearest(key);
+
+	if (strcmp(key, "cpu") == 0)
+		op_err_remedy(err, "record with opctl --separate=cpu");
+	else if (strcmp(key, "tid") == 0 || strcmp(key, "tgid") == 0)
+		op_err_remedy(err, "record with opctl --separate=thread");
+	else if (op_key_is_built_in(key))
+		op_err_remedy(err, "leave it out for this profile");
+	else if (nearest)
+		op_err_remedy(err, "did you mean %s?", nearest);
+	else
+		op_err_remedy(err, "use cpu, tid, tgid, comm, user, cgroup, host, time, or a key "
+				   "of opctl --label");
+}
+
+bool op_check_keys(const struct op_selector *selector, struct op_notes *notes, struct op_err *err)
+{
+	const struct op_words *by = &selector->report->request->by;
+
+	for (size_t i = 0; selector->survey.samples && i < by->count; i++) {
+		if (is_recorded(&selector->survey, by->at[i]))
+			continue;
+		op_err_set(err, 0, NULL, "no sample has the label '%s'", by->at[i]);
+		advise_on_key(by->at[i], err);
+		if (!op_key_is_built_in(by->at[i]))
+			return false;
+		op_note(notes, "%s; %s", err->cause, err->remedy);
+	}
+	return true;
+}
+
+static void explain_no_samples(const struct op_selector *selector, const char *where,
+			       const struct op_notes *notes, struct op_err *err)
+{
+	const struct op_profile *profile = selector->report->profile;
+	const struct op_spec *spec = selector->spec;
+	const struct op_loss_row *worst = op_loss_at(profile, 0);
+
+	OP_EACH(id, &profile->losses)
+		if (op_loss_at(profile, id)->samples > worst->samples)
+			worst = op_loss_at(profile, id);
+	if (selector->survey.timeless && (spec->since || spec->until)) {
+		op_err_set(err, 0, "leave out --since and --until", "%s records no times", where);
+	} else if (notes->count) {
+		op_err_set(err, 0, NULL, "no samples can be read from %s: %s", where, notes->at[0]);
+	} else if (worst->samples) {
+		op_err_set(err, 0, "see opctl --status",
+			   "every sample in %s was lost, most to '%s'", where,
+			   op_text(profile, worst->reason));
+	} else if (!profile->slices.count && profile->gaps.count) {
+		const struct op_gap_row *gap = op_gap_at(profile, 1);
+
+		op_err_set(err, 0, "oprep --sessions shows what is stored",
+			   "no samples in %s: nothing was sampled from %s to %s (%s)", where,
+			   op_local_text(gap->from).text, op_local_text(gap->to).text,
+			   op_text(profile, gap->reason));
+	} else if (err->errnum != OP_NO_SAMPLES) {
+		op_err_set(err, 0,
+			   spec->since || spec->until ? "widen --since and --until"
+						      : "profile something that uses the CPU",
+			   "no samples in %s", where);
+	}
+	err->errnum = OP_NO_SAMPLES;
+}
+
+static bool explain_event(const struct op_selector *selector, struct op_err *err)
+{
+	const struct op_words *events = &selector->survey.events;
+	OP_AUTO_FREE char *list = op_words_join(events, ", ", MAX_LISTED);
+
+	for (size_t i = 0; i < events->count; i++)
+		if (op_match_event_name(selector->spec, events->at[i]))
+			return false;
+	op_err_remedy(err, "the profile's events are %s", list);
+	return true;
+}
+
+static bool explain_label(const struct op_selector *selector, struct op_err *err)
+{
+	for (size_t i = 0; i < selector->spec->labels.count; i++) {
+		const struct op_key_survey *filter = &selector->survey.filters[i];
+		const char *key = selector->spec->labels.at[i].key;
+		OP_AUTO_FREE char *values = op_words_join(&filter->values, ", ", SIZE_MAX);
+
+		if (!is_recorded(&selector->survey, key)) {
+			op_err_set(err, 0, NULL, "%s, since none has the label '%s'", err->cause,
+				   key);
+			advise_on_key(key, err);
+			return true;
+		}
+		if (!filter->matched && filter->values.count) {
+			op_err_remedy(err, "values of %s include %s", key, values);
+			return true;
+		}
+	}
+	return false;
+}
+
+void op_explain_empty(const struct op_selector *selector, const struct op_words *paths,
+		      const struct op_notes *notes, struct op_err *err)
+{
+	const struct op_report *report = selector->report;
+	OP_AUTO_FREE char *where = op_words_join(paths, ", ", MAX_LISTED);
+	OP_AUTO_FREE char *words = op_words_join(&selector->spec->words, " ", MAX_LISTED);
+	const struct op_words *others = &selector->survey.events_left_out;
+
+	if (!selector->survey.samples) {
+		explain_no_samples(selector, where, notes, err);
+		return;
+	}
+	op_err_set(err, 0, "run oprep without it to see what there is",
+		   "none of the %" PRIu64 " samples in %s matches %s%s", selector->survey.samples,
+		   where, *words ? words : "the request",
+		   report->request->exclude_dependent ? " with --exclude-dependent" : "");
+	if (!explain_event(selector, err) && !explain_label(selector, err) && others->count)
+		op_err_remedy(err, "this format shows one event; try event:%s", others->at[0]);
+	err->errnum = OP_NO_MATCH;
+}

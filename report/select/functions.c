@@ -1,0 +1,98 @@
+/* The filters that need names: --focus, --include-symbols and --exclude-symbols. */
+#include "report/select/match.h"
+#include "report/select/selector.h"
+
+static bool place_is_marked(const struct op_place *place, const bool *marks)
+{
+	for (unsigned i = 0; i < place->inlined_count; i++)
+		if (marks[place->inlined[i].function])
+			return true;
+	return marks[place->function];
+}
+
+static const struct op_place *place_of(const struct op_report *report, op_id count)
+{
+	const struct op_count_key *key = &op_count_at(report->profile, count)->key;
+
+	return op_names_place(report->names, key->image, key->offset);
+}
+
+/* Counts are removed from the end, because the last row moves into a hole. */
+static void focus(struct op_report *report)
+{
+	struct op_profile *profile = report->profile;
+	op_id functions = op_names_count(report->names);
+	OP_AUTO_FREE bool *marks = op_alloc((size_t)functions + 1, sizeof(bool));
+	OP_AUTO_FREE bool *under = op_alloc((size_t)profile->frames.count + 1, sizeof(bool));
+
+	for (op_id id = 1; id <= functions; id++)
+		marks[id] = op_match_function(&report->request->focus,
+					      op_names_function(report->names, id));
+	OP_EACH(id, &profile->frames) {
+		const struct op_frame_row *frame = op_frame_at(profile, id);
+
+		under[id] =
+			under[frame->caller] ||
+			place_is_marked(op_names_place(report->names, frame->image, frame->offset),
+					marks);
+	}
+	for (op_id id = profile->counts.count; id; id--)
+		if (!under[op_count_at(profile, id)->key.stack] &&
+		    !place_is_marked(place_of(report, id), marks))
+			op_table_remove(&profile->counts, id);
+}
+
+/* False if nothing is left. */
+static bool keep_wanted(struct op_report *report)
+{
+	bool any = false;
+	op_id functions = op_names_count(report->names);
+	OP_AUTO_FREE bool *wanted = op_alloc((size_t)functions + 1, sizeof(bool));
+
+	for (op_id id = 1; id <= functions; id++) {
+		wanted[id] = op_function_is_wanted(report->request,
+						   op_names_function(report->names, id));
+		any |= wanted[id];
+	}
+	/* A function's callers and total depend on other functions' counts, so there the rows are
+	 * filtered instead. */
+	if (report->request->callgraph || report->request->inclusive)
+		return any;
+	for (op_id id = report->profile->counts.count; id; id--)
+		if (!wanted[op_report_function(report, place_of(report, id))])
+			op_table_remove(&report->profile->counts, id);
+	return report->profile->counts.count;
+}
+
+static bool refuse(const struct op_report *report, const char *option, const char *remedy,
+		   struct op_err *err)
+{
+	if (report->needs & OP_NEED_NO_COUNTS)
+		return true;
+	op_err_set(err, 0, remedy, "%s leaves no samples", option);
+	err->errnum = OP_NO_MATCH;
+	return false;
+}
+
+bool op_select_functions(struct op_report *report, struct op_err *err)
+{
+	static const char remedy[] = "give a function's whole name, as oprep --symbols shows it";
+	const struct op_request *request = report->request;
+
+	if (request->focus.count) {
+		focus(report);
+		if (!report->profile->counts.count &&
+		    !refuse(report, "--focus",
+			    report->profile->frames.count
+				    ? remedy
+				    : "this profile has no stacks: record with opctl --callgraph",
+			    err))
+			return false;
+	}
+	if (!request->include_symbols.count && !request->exclude_symbols.count)
+		return true;
+	return keep_wanted(report) ||
+	       refuse(report,
+		      request->include_symbols.count ? "--include-symbols" : "--exclude-symbols",
+		      remedy, err);
+}

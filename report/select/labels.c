@@ -1,0 +1,124 @@
+/* Filtering by labels, and reducing them to those that the report needs. */
+#include <string.h>
+
+#include "report/select/match.h"
+#include "report/select/piece.h"
+#include "report/select/spelling.h"
+
+#define MAX_SURVEYED_VALUES 12
+
+bool op_selector_asks_about(const struct op_selector *selector, const char *key)
+{
+	for (size_t i = 0; i < selector->spec->labels.count; i++)
+		if (strcmp(selector->spec->labels.at[i].key, key) == 0)
+			return true;
+	return op_words_have(&selector->report->request->by, key);
+}
+
+/* A uid means another user on another host, so there it stays a number. */
+static const char *spell(struct op_selector *selector, const struct op_label_context *context,
+			 const char *key, const char *stored)
+{
+	const char *host = op_text(selector->report->profile, context->host);
+	bool user = strcmp(key, "user") == 0 && strcmp(host, selector->local_host) == 0;
+
+	if (!stored || (!user && strcmp(key, "cgroup") != 0))
+		return stored;
+
+	struct op_spelling wanted = { .key = op_strings_add(&selector->spelled, key),
+				      .stored = op_strings_add(&selector->spelled, stored) };
+	struct op_spelling *known = op_table_get(&selector->spellings, &wanted);
+
+	if (!known->spelled) {
+		OP_AUTO_FREE char *text = user ? op_spell_user(stored) : op_spell_cgroup(stored);
+
+		known->spelled = op_strings_add(&selector->spelled, text);
+	}
+	return op_strings_text(&selector->spelled, known->spelled);
+}
+
+static const char *value_of(const struct op_piece *piece, const struct op_label_context *context,
+			    op_id labels, const char *key)
+{
+	const struct op_profile *to = piece->copier.to;
+
+	if (strcmp(key, "host") == 0)
+		return context->host ? op_text(to, context->host) : NULL;
+	if (strcmp(key, "time") == 0)
+		return context->time ? op_text(to, context->time) : NULL;
+	return op_label_value(piece->from, labels, key);
+}
+
+static bool passes_filters(struct op_piece *piece, const struct op_label_context *context,
+			   op_id labels)
+{
+	struct op_selector *selector = piece->selector;
+	bool passes = true;
+
+	for (size_t i = 0; i < selector->spec->labels.count; i++) {
+		const struct op_label_filter *filter = &selector->spec->labels.at[i];
+		struct op_key_survey *survey = &selector->survey.filters[i];
+		const char *stored = value_of(piece, context, labels, filter->key);
+		const char *spelled = spell(selector, context, filter->key, stored);
+		bool matches = op_match_label(filter, stored, spelled);
+
+		if (spelled && survey->values.count < MAX_SURVEYED_VALUES)
+			op_words_include(&survey->values, spelled);
+		survey->matched |= matches;
+		passes &= matches;
+	}
+	return passes;
+}
+
+/* The tgid is recorded by default, but is a column only where threads were separated. */
+static bool is_column(const struct op_piece *piece, const struct op_label_context *context,
+		      op_id labels, const char *key)
+{
+	unsigned merge = piece->selector->report->request->merge;
+
+	if (strcmp(key, "cpu") == 0)
+		return context->separation & OP_SEPARATE_CPU && !(merge & OP_MERGE_CPU);
+	if (!(context->separation & OP_SEPARATE_THREAD))
+		return false;
+	if (strcmp(key, "tid") == 0)
+		return !(merge & OP_MERGE_TID);
+	return strcmp(key, "tgid") == 0 && !(merge & OP_MERGE_TGID) &&
+	       op_label_value(piece->from, labels, "tid");
+}
+
+/* A note splits waiting time by its class. A timeline would draw each label as a series. */
+static bool is_for_notes(const struct op_report *report, const char *key)
+{
+	return report->request->view != OP_VIEW_TIMELINE && strcmp(key, "wait") == 0;
+}
+
+op_id op_select_labels(struct op_piece *piece, const struct op_label_context *context, op_id labels)
+{
+	struct op_selector *selector = piece->selector;
+	const struct op_report *report = selector->report;
+	const struct op_words *by = &report->request->by;
+	op_id kept = 0;
+
+	if (!passes_filters(piece, context, labels))
+		return OP_COPY_SKIP;
+	if (report->needs & OP_NEED_AS_STORED)
+		return op_copy_labels(&piece->copier, labels);
+	for (op_id at = labels; at; at = op_label_at(piece->from, at)->rest) {
+		const struct op_label_row *row = op_label_at(piece->from, at);
+		const char *key = op_text(piece->from, row->key);
+
+		if (report->needs & OP_NEED_LABELS || is_for_notes(report, key) ||
+		    (report->needs & OP_NEED_COLUMNS && is_column(piece, context, labels, key)))
+			kept = op_add_label(
+				report->profile, kept, key,
+				spell(selector, context, key, op_text(piece->from, row->value)));
+	}
+	for (size_t i = 0; i < by->count; i++) {
+		const char *stored = value_of(piece, context, labels, by->at[i]);
+
+		if (stored)
+			kept = op_add_label(report->profile, kept, by->at[i],
+					    spell(selector, context, by->at[i], stored));
+	}
+	return kept;
+}

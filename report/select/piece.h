@@ -1,0 +1,43 @@
+/* The selector's work on one piece. Every decision is made once per id, and not per count. */
+#pragma once
+
+#include "libop/profile_copy.h"
+#include "report/select/selector.h"
+
+/* What a slice's OP_FACT_SEPARATE says. */
+enum op_separation {
+	OP_SEPARATE_LIB = 1 << 0,
+	OP_SEPARATE_KERNEL = 1 << 1,
+	OP_SEPARATE_THREAD = 1 << 2,
+	OP_SEPARATE_CPU = 1 << 3,
+	OP_SEPARATE_ALL = (1 << 4) - 1,
+};
+
+/* All that a count's labels depend on, besides the labels themselves. */
+struct op_label_context {
+	op_id host, time; /* strings of the report; `time` only when it is asked about */
+	uint32_t separation;
+};
+
+struct op_piece_slice {
+	struct op_label_context context;
+	bool kept;
+	bool whole_machine;
+	uint64_t busy; /* nanoseconds */
+};
+
+struct op_piece {
+	struct op_selector *selector;
+	const struct op_profile *from;
+	struct op_copier copier; /* its `events` are OP_COPY_SKIP where they are not wanted */
+	struct op_piece_slice *slices;
+	op_id clock; /* the piece's first event that measures CPU time */
+};
+
+/* Decides on slices and events, and copies their losses, gaps, figures and facts. */
+void op_select_context(struct op_piece *piece);
+/* The report's labels for a count's; OP_COPY_SKIP when a filter rejects them. */
+op_id op_select_labels(struct op_piece *piece, const struct op_label_context *context,
+		       op_id labels);
+/* Whether --by or a filter names the key. */
+bool op_selector_asks_about(const struct op_selector *selector, const char *key);

@@ -1,0 +1,243 @@
+/* Selecting counts: the loop that every stored count passes through. */
+#include <string.h>
+#include <unistd.h>
+
+#include "report/select/match.h"
+#include "report/select/piece.h"
+
+/* What the specification says of an image. */
+enum {
+	JUDGED = 1 << 0,
+	FITS_AS_APP = 1 << 1,
+	FITS_AS_IMAGE = 1 << 2,
+	NAMED = 1 << 3, /* by a bare word, in either role */
+};
+
+/* The last answer for one set of labels. Slices seldom differ in their context. */
+struct label_memo {
+	struct op_label_context context;
+	op_id kept;
+	bool known;
+};
+
+struct counting {
+	struct op_piece *piece;
+	uint8_t *verdicts;	  /* per image */
+	struct label_memo *memos; /* per set of labels */
+	unsigned needs;
+	bool keeps_apps, merges_apps, excludes_dependents;
+};
+
+static unsigned judge_image(const struct op_piece *piece, op_id image)
+{
+	const struct op_spec *spec = piece->selector->spec;
+	const char *path = op_text(piece->from, op_image_at(piece->from, image)->path);
+	unsigned verdict = JUDGED;
+
+	if (op_match_path(&spec->images_excluded, path))
+		return verdict;
+	if (!spec->apps.count || op_match_path(&spec->apps, path))
+		verdict |= FITS_AS_APP;
+	if (!spec->images.count || op_match_path(&spec->images, path))
+		verdict |= FITS_AS_IMAGE;
+	if (!spec->names.count || op_match_path(&spec->names, path))
+		verdict |= NAMED;
+	return verdict;
+}
+
+static inline unsigned verdict_on(struct counting *counting, op_id image)
+{
+	if (!counting->verdicts[image])
+		counting->verdicts[image] = (uint8_t)judge_image(counting->piece, image);
+	return counting->verdicts[image];
+}
+
+/* Without --separate=lib an image is its own application. Code without a file never is. */
+static inline op_id app_of(const struct counting *counting, const struct op_count_key *key,
+			   uint32_t separation)
+{
+	if (counting->keeps_apps || separation & OP_SEPARATE_KERNEL)
+		return key->app;
+	switch (op_image_at(counting->piece->from, key->image)->kind) {
+	case OP_IMAGE_FILE:
+		return separation & OP_SEPARATE_LIB ? key->app : key->image;
+	case OP_IMAGE_KERNEL:
+	case OP_IMAGE_MODULE:
+	case OP_IMAGE_BPF:
+		return key->image;
+	default:
+		return key->app;
+	}
+}
+
+static inline op_id labels_of(struct counting *counting, const struct op_label_context *context,
+			      op_id labels)
+{
+	struct label_memo *memo = &counting->memos[labels];
+
+	if (!memo->known || memcmp(&memo->context, context, sizeof(*context)) != 0)
+		*memo = (struct label_memo){ *context,
+					     op_select_labels(counting->piece, context, labels),
+					     true };
+	return memo->kept;
+}
+
+static inline void select_count(struct counting *counting, const struct op_count_row *count,
+				struct op_table *into)
+{
+	struct op_copier *copier = &counting->piece->copier;
+	const struct op_piece_slice *slice = &counting->piece->slices[count->key.slice];
+	struct op_count_key key = { .event = copier->events[count->key.event],
+				    .slice = copier->slices[count->key.slice] };
+
+	if (!slice->kept || key.event == OP_COPY_SKIP)
+		return;
+	key.labels = labels_of(counting, &slice->context, count->key.labels);
+	if (key.labels == OP_COPY_SKIP || key.slice == OP_COPY_SKIP)
+		return;
+
+	op_id image = count->key.image;
+	op_id app = app_of(counting, &count->key, slice->context.separation);
+	unsigned as_app = verdict_on(counting, app), as_image = verdict_on(counting, image);
+
+	if (!(as_app & FITS_AS_APP) || !(as_image & FITS_AS_IMAGE) ||
+	    !((as_app | as_image) & NAMED) || (counting->excludes_dependents && app != image))
+		return;
+	key.image = op_copy_image(copier, image);
+	key.app = counting->merges_apps ? key.image : op_copy_image(copier, app);
+	if (counting->needs & OP_NEED_OFFSETS)
+		key.offset = count->key.offset;
+	if (counting->needs & OP_NEED_STACKS)
+		key.stack = op_copy_stack(copier, count->key.stack);
+	if (counting->needs & OP_NEED_DATA)
+		key.data = op_copy_stack(copier, count->key.data);
+
+	struct op_count_row *sum = op_table_get(into, &key);
+
+	sum->samples += count->samples;
+	sum->weight += count->weight;
+}
+
+static void select_counts(struct op_piece *piece)
+{
+	const struct op_profile *from = piece->from;
+	const struct op_report *report = piece->selector->report;
+	struct op_survey *survey = &piece->selector->survey;
+	OP_AUTO_FREE uint8_t *verdicts = op_alloc((size_t)from->images.count + 1, 1);
+	OP_AUTO_FREE struct label_memo *memos =
+		op_alloc((size_t)from->labels.count + 1, sizeof(*memos));
+	struct counting counting = {
+		.piece = piece,
+		.verdicts = verdicts,
+		.memos = memos,
+		.needs = report->needs,
+		/* A stack runs through many images, and has only one application. */
+		.keeps_apps = report->request->keep_apps || report->needs & OP_NEED_STACKS,
+		.merges_apps = report->request->merge & OP_MERGE_LIB &&
+			       !(report->needs & OP_NEED_AS_STORED),
+		.excludes_dependents = report->request->exclude_dependent,
+	};
+
+	OP_EACH(id, &from->counts) {
+		const struct op_count_row *count = op_count_at(from, id);
+		const struct op_piece_slice *slice = &piece->slices[count->key.slice];
+
+		if (slice->kept)
+			survey->samples += count->samples;
+		if (slice->whole_machine && count->key.event == piece->clock)
+			survey->sampled += count->weight;
+		select_count(&counting, count, &report->profile->counts);
+	}
+	if (report->needs & OP_NEED_STACKS)
+		OP_EACH(id, &from->arcs)
+			select_count(&counting, op_table_row(&from->arcs, id),
+				     &report->profile->arcs);
+}
+
+static void survey_piece(const struct op_piece *piece)
+{
+	const struct op_profile *from = piece->from;
+	struct op_selector *selector = piece->selector;
+
+	OP_EACH(id, &from->slices)
+		if (piece->clock && piece->slices[id].whole_machine)
+			selector->survey.busy += piece->slices[id].busy;
+	if (selector->report->request->by.count || selector->spec->labels.count)
+		OP_EACH(id, &from->labels)
+			op_words_include(&selector->survey.keys,
+					 op_text(from, op_label_at(from, id)->key));
+}
+
+void op_selector_take(void *selector, const struct op_profile *from)
+{
+	OP_AUTO_FREE struct op_piece_slice *slices =
+		op_alloc((size_t)from->slices.count + 1, sizeof(*slices));
+	struct op_piece piece = { .selector = selector, .from = from, .slices = slices };
+
+	op_copier_init(&piece.copier, piece.selector->report->profile, from);
+	op_select_context(&piece);
+	select_counts(&piece);
+	survey_piece(&piece);
+	op_copier_free(&piece.copier);
+}
+
+void op_selector_init(struct op_selector *selector, struct op_report *report,
+		      const struct op_spec *spec)
+{
+	*selector = (struct op_selector){ .report = report, .spec = spec };
+	selector->survey.filters = op_alloc(spec->labels.count + 1, sizeof(struct op_key_survey));
+	op_strings_init(&selector->spelled);
+	op_table_init(&selector->spellings, sizeof(struct op_spelling),
+		      offsetof(struct op_spelling, spelled));
+	gethostname(selector->local_host, sizeof(selector->local_host) - 1);
+}
+
+/* A merged slice's times are part of its key, so they go in last, and the ids stay. */
+static void date_merged_slices(const struct op_selector *selector)
+{
+	struct op_profile *profile = selector->report->profile;
+	struct op_table dated;
+
+	op_table_init(&dated, profile->slices.row_size, profile->slices.key_size);
+	OP_EACH(id, &profile->slices) {
+		struct op_slice_row row = *op_slice_at(profile, id);
+
+		row.from = selector->spans.at[id - 1].from;
+		row.to = selector->spans.at[id - 1].to;
+		op_table_add(&dated, &row);
+	}
+	op_table_free(&profile->slices);
+	profile->slices = dated;
+}
+
+void op_selector_finish(struct op_selector *selector)
+{
+	struct op_report *report = selector->report;
+	struct op_stretch covered = { 0 };
+
+	if (!(report->needs & OP_NEED_SLICES))
+		date_merged_slices(selector);
+	OP_EACH(id, &report->profile->slices) {
+		const struct op_slice_row *slice = op_slice_at(report->profile, id);
+
+		op_stretch_widen(&covered, slice->from, slice->to);
+	}
+	report->from = covered.from;
+	report->to = covered.to;
+}
+
+void op_selector_free(struct op_selector *selector)
+{
+	struct op_survey *survey = &selector->survey;
+
+	for (size_t i = 0; i < selector->spec->labels.count; i++)
+		op_words_free(&survey->filters[i].values);
+	free(survey->filters);
+	free(survey->backends.at);
+	op_words_free(&survey->events);
+	op_words_free(&survey->events_left_out);
+	op_words_free(&survey->keys);
+	op_strings_free(&selector->spelled);
+	op_table_free(&selector->spellings);
+	free(selector->spans.at);
+}

@@ -1,0 +1,88 @@
+/* The source for our own session directories. */
+#include <sys/stat.h>
+
+#include "libop/clock.h"
+#include "libop/control/protocol.h"
+#include "libop/store/reader.h"
+#include "report/report.h"
+#include "report/source/source.h"
+
+#define FLUSH_PATIENCE (15 * OP_SECOND)
+
+static bool pass_on(void *context, const struct op_profile *piece, struct op_err *err)
+{
+	struct op_reading *reading = context;
+
+	(void)err;
+	reading->take(reading->receiver, piece);
+	return true;
+}
+
+/* A session without samples is no failure as long as another has some. */
+static bool read_session(const char *session_dir, const char *session, struct op_reading *reading,
+			 bool *found, struct op_err *err)
+{
+	const struct op_spec *spec = reading->spec;
+	struct op_query query = {
+		.session_dir = session_dir,
+		.session = session,
+		.with_history = !session && (spec->since || spec->until),
+		.since = spec->since,
+		.until = spec->until,
+		.totals_only = !(reading->needs & OP_NEED_SLICES),
+	};
+
+	if (!op_store_read(&query, pass_on, reading, reading->notes, err))
+		return err->errnum == ENODATA;
+	*found = true;
+	return true;
+}
+
+bool op_source_read_store(const char *session_dir, struct op_reading *reading, struct op_err *err)
+{
+	const struct op_words *sessions = &reading->spec->sessions;
+	bool found = false;
+
+	free(reading->store);
+	reading->store = op_strdup(session_dir);
+	if (!sessions->count && !read_session(session_dir, NULL, reading, &found, err))
+		return false;
+	for (size_t i = 0; i < sessions->count; i++)
+		if (!read_session(session_dir, sessions->at[i], reading, &found, err))
+			return false;
+	return found;
+}
+
+/* A daemon that does not answer costs the report its last tick, and no more. */
+static void flush_daemon(const char *session_dir, struct op_notes *notes)
+{
+	struct op_daemon daemon;
+	struct op_err err;
+
+	if (!op_daemon_find(session_dir, &daemon))
+		return;
+
+	OP_AUTO_JSON json_object *request = op_request_create("flush");
+
+	if (!op_daemon_call(&daemon, request, FLUSH_PATIENCE, NULL, notes, &err))
+		op_note(notes, "the latest samples may be missing: %s", err.cause);
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool read_live(const char *path, struct op_reading *reading, struct op_err *err)
+{
+	flush_daemon(path, reading->notes);
+	return op_source_read_store(path, reading, err);
+}
+
+const struct op_source op_source_store = {
+	.name = "session directory",
+	.recognise = is_directory,
+	.read = read_live,
+};
