@@ -63,8 +63,9 @@ AC_DEFUN([OP_PROBE], [
 	AS_IF([test $answer = 1], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
 	AC_DEFINE_UNQUOTED([$1], [$answer], [Whether $2.])])
 
-OP_PROBE([HAVE_BFD_SECTION_ONLY_ACCESSORS], [libbfd's section accessors take no bfd (2.34)],
-	[bfd.h], [return (int)bfd_section_size((asection *)0);])
+dnl The section accessors changed in 2.34. The fields behind them did not, so we read those.
+OP_PROBE([HAVE_BFD_VERSION_BASE_FLAG], [libbfd gives a symbol's version with a base flag (2.35)],
+	[bfd.h], [bfd *file = 0; return !bfd_get_symbol_version_string(file, 0, 0, 0);])
 OP_PROBE([HAVE_STYLED_DISASSEMBLER], [the disassembler takes a styled printer (2.39)],
 	[dis-asm.h], [init_disassemble_info(0, 0, 0, 0);])
 

@@ -1,5 +1,42 @@
+sbin_PROGRAMS += daemon/opd
+daemon_opd_SOURCES = daemon/main.c
+daemon_opd_LDADD = $(OPD_LIBS)
+
+daemon_libopd_a_SOURCES += \
+	daemon/backend/backend.h \
+	daemon/backend/registry.c \
+	daemon/backend/replay/replay.c \
+	daemon/backend/replay/script.c daemon/backend/replay/script.h \
+	daemon/collect/collector.c daemon/collect/collector.h \
+	daemon/collect/machine.c daemon/collect/machine.h \
+	daemon/collect/plan.c daemon/collect/plan.h \
+	daemon/collect/publisher.c daemon/collect/publisher.h \
+	daemon/collect/recording.c daemon/collect/recording.h \
+	daemon/collect/sampler.c daemon/collect/sampler.h \
+	daemon/collect/ticking.c \
+	daemon/collect/watchdog.c daemon/collect/watchdog.h \
+	daemon/count/attribute.c daemon/count/attribute.h \
+	daemon/count/labels.c daemon/count/labels.h \
+	daemon/count/ledger.h \
+	daemon/count/tick.c daemon/count/tick.h \
+	daemon/log.c daemon/log.h \
+	daemon/order.c daemon/order.h \
+	daemon/process/maps.c daemon/process/maps.h \
+	daemon/process/procfs.c daemon/process/procfs.h \
+	daemon/process/scanner.c daemon/process/scanner.h \
+	daemon/process/tasks.c daemon/process/tasks.h \
+	daemon/record.h \
+	daemon/service/commands.c daemon/service/commands.h \
+	daemon/service/detach.c daemon/service/detach.h \
+	daemon/service/options.c daemon/service/options.h \
+	daemon/service/server.c daemon/service/server.h \
+	daemon/service/service.c daemon/service/service.h \
+	daemon/thread.c daemon/thread.h
+
 include daemon/backend/oprofilefs/local.mk
 include daemon/backend/perf/local.mk
 include daemon/backend/perfdata/local.mk
 include daemon/images/local.mk
 include daemon/unwind/local.mk
+
+daemon/unwind/%.o: CPPFLAGS += -Dop_builder_add=op_unwind_builder_add

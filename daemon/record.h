@@ -9,6 +9,7 @@
 #include "libop/bytes.h"
 
 #define OP_NO_TASK UINT32_MAX
+#define OP_NO_USER UINT32_MAX
 #define OP_MAX_BUILD_ID 20
 
 enum op_machine { OP_MACHINE_NONE, OP_MACHINE_X86_64, OP_MACHINE_I386, OP_MACHINE_ARM64 };
@@ -64,6 +65,7 @@ enum op_record_kind {
 	OP_RECORD_EXIT,	      /* of one thread */
 	OP_RECORD_LOSS,	      /* `lost` samples that the kernel had no room for */
 	OP_RECORD_LOST_TRACK, /* records about tasks were dropped: what we know may be stale */
+	OP_RECORD_OWNER,      /* a recorded process's user and cgroup; a live one's are in /proc */
 	OP_RECORD_KERNEL_CODE,
 	OP_RECORD_SWITCH, /* the thread left or took a CPU */
 };
@@ -80,6 +82,10 @@ struct op_record {
 		} parent;
 		const char *name;
 		uint64_t lost;
+		struct {
+			uint32_t user;	    /* or OP_NO_USER */
+			const char *cgroup; /* or NULL */
+		} owner;
 		struct op_kernel_code code;
 		struct {
 			bool out, preempted;

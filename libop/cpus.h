@@ -24,9 +24,11 @@ static inline void op_cpus_add(struct op_cpus *cpus, unsigned cpu)
 /* The first member at or after `from`, or OP_MAX_CPUS. */
 unsigned op_cpus_next(const struct op_cpus *cpus, unsigned from);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `cpu` is being declared
 #define OP_EACH_CPU(cpu, cpus)                                          \
 	for (unsigned cpu = op_cpus_next(cpus, 0); (cpu) < OP_MAX_CPUS; \
 	     (cpu) = op_cpus_next(cpus, (cpu) + 1))
+// NOLINTEND(bugprone-macro-parentheses)
 
 unsigned op_cpus_count(const struct op_cpus *cpus);
 bool op_cpus_parse(const char *list, struct op_cpus *cpus);

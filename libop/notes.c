@@ -20,6 +20,12 @@ void op_note(struct op_notes *notes, const char *format, ...)
 	*OP_PUSH(notes) = op_strdup(text);
 }
 
+void op_notes_add_all(struct op_notes *notes, const struct op_notes *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		op_note(notes, "%s", more->at[i]);
+}
+
 void op_notes_print(FILE *out, const char *program, const struct op_notes *notes)
 {
 	for (size_t i = 0; i < notes->count; i++) {

@@ -10,6 +10,7 @@ struct op_notes {
 };
 
 void op_note(struct op_notes *notes, const char *format, ...) OP_PRINTF(2, 3);
+void op_notes_add_all(struct op_notes *notes, const struct op_notes *more);
 /* One line each, "PROGRAM: TEXT", with control characters escaped. */
 void op_notes_print(FILE *out, const char *program, const struct op_notes *notes);
 void op_notes_free(struct op_notes *notes);

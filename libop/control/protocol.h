@@ -8,6 +8,7 @@
  *   flush      append the tick under way to the journal
  *   start, stop, dump, reset, save, purge, shutdown    as opctl's actions
  *   configure  read the settings and the tokens again. On failure the old settings stay in force.
+ *   tokens     read only the tokens again
  *
  * A reply comes when the work is done. The store's readers may send only the first two.
  * A starting daemon writes one such reply to its --ready-fd. */

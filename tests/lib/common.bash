@@ -21,7 +21,10 @@ common_setup() {
 common_teardown() {
 	local pid
 	for pid in "${STARTED[@]}"; do
-		kill -KILL "$pid" 2>/dev/null && wait "$pid" 2>/dev/null || true
+		# Only while it is still our child: a pid that was waited for may be another's by now.
+		[[ $(ps -o ppid= -p "$pid") -eq $BASHPID ]] || continue
+		kill -KILL "$pid" 2>/dev/null || true
+		wait "$pid" 2>/dev/null || true
 	done
 	if [[ -d $OPKIT_SESSION_DIR ]]; then
 		opctl --shutdown >/dev/null 2>&1 || true

@@ -1,0 +1,8 @@
+daemon_libopd_a_SOURCES += \
+	daemon/backend/perf/attr.c \
+	daemon/backend/perf/decode.c daemon/backend/perf/decode.h \
+	daemon/backend/perf/drain.c \
+	daemon/backend/perf/open.c \
+	daemon/backend/perf/perf.c daemon/backend/perf/perf.h \
+	daemon/backend/perf/refusal.c \
+	daemon/backend/perf/ring.c daemon/backend/perf/ring.h

@@ -1,0 +1,36 @@
+/* From the kernel's perf records, live or from a file, to ours. Nothing is copied. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "daemon/record.h"
+
+#if defined(__x86_64__)
+#define OP_THIS_MACHINE OP_MACHINE_X86_64
+#elif defined(__aarch64__)
+#define OP_THIS_MACHINE OP_MACHINE_ARM64
+#else
+#define OP_THIS_MACHINE OP_MACHINE_NONE
+#endif
+
+/* What an event's attributes say about the shape of its records. */
+struct op_perf_layout {
+	uint64_t sample_type, read_format, branch_sample_type, user_registers;
+	uint64_t period; /* the weight of a sample that carries none */
+	bool sample_id_all;
+	enum op_machine machine;
+};
+
+struct op_perf_layout op_perf_layout_of(const struct perf_event_attr *attr,
+					enum op_machine machine);
+
+enum op_decoded {
+	OP_DECODED,
+	OP_DECODE_IGNORED, /* sound, but of no use to us */
+	OP_DECODE_BAD,
+};
+
+/* `bytes` is one whole record, header and all, and `record` points into it. The caller sets
+ * sample.event. The time is 0 and the CPU UINT32_MAX where the layout has none. */
+enum op_decoded op_perf_decode(const struct op_perf_layout *layout, struct op_cursor bytes,
+			       struct op_record *record);

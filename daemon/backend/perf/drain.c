@@ -1,0 +1,176 @@
+/* Reading the rings as streams of records, and noticing what did not fit in them. */
+#include <limits.h>
+#include <sys/epoll.h>
+
+#include "daemon/backend/perf/perf.h"
+#include "daemon/order.h"
+#include "libop/clock.h"
+
+#define LONGEST_TASK_RECORD (PATH_MAX + 128)
+
+/* A sample starts with its event's id, and any other record ends with it. */
+static struct op_perf_counter *counter_of(struct op_perf *perf, const struct op_perf_stream *stream,
+					  uint32_t type, struct op_cursor bytes)
+{
+	if (stream->first_counter == stream->last_counter)
+		return op_perf_counter_at(perf, stream->first_counter);
+	op_take_bytes(&bytes, type == PERF_RECORD_SAMPLE ? 8 : bytes.left - 8);
+
+	uint64_t id = op_take_u64(&bytes);
+	op_id found = op_table_find(&perf->counters, &id);
+
+	return op_perf_counter_at(perf, found ? found : stream->first_counter);
+}
+
+static void note_throttle(struct op_perf_counter *counter, uint32_t type, int64_t time)
+{
+	if (type == PERF_RECORD_UNTHROTTLE && counter->throttled_since) {
+		/* The kernel lets go at its next tick. Longer means that the task was off the CPU.
+		 */
+		uint64_t length =
+			(uint64_t)OP_MIN(time - counter->throttled_since, OP_SECOND / 100);
+
+		counter->throttled += length;
+		counter->owed += length;
+	}
+	counter->throttled_since = type == PERF_RECORD_THROTTLE ? time : 0;
+}
+
+/* Makes the stream's record tell of what is not yet reported out of `total` losses. */
+static bool report_losses(struct op_perf_stream *stream, uint64_t total)
+{
+	if (total <= stream->lost_reported)
+		return false;
+	stream->record.kind = stream->tracks ? OP_RECORD_LOST_TRACK : OP_RECORD_LOSS;
+	stream->record.lost = total - stream->lost_reported;
+	stream->lost_reported = total;
+	return true;
+}
+
+/* The kernel tells of a loss only when it next writes, which may be late or never. So after the
+ * last record of a ring that was full, we ask. */
+static bool load_overflow(struct op_perf *perf, struct op_perf_stream *stream)
+{
+	struct op_perf_reading reading;
+	uint64_t total = 0;
+
+	stream->was_full = false;
+	stream->record_size = 0;
+	for (op_id id = stream->first_counter; id <= stream->last_counter; id++)
+		if (op_perf_read(op_perf_counter_at(perf, id)->fd, &reading))
+			total += reading.lost;
+	return report_losses(stream, total);
+}
+
+static bool load_record(struct op_perf *perf, struct op_perf_stream *stream, struct op_cursor bytes)
+{
+	struct op_record *record = &stream->record;
+	uint32_t type = op_take_u32(&(struct op_cursor){ bytes.at, bytes.left, false });
+	struct op_perf_counter *counter = counter_of(perf, stream, type, bytes);
+	enum op_decoded decoded = op_perf_decode(&perf->layouts[counter->event], bytes, record);
+
+	record->cpu = stream->cpu;
+	stream->record_size = bytes.left;
+	if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
+		note_throttle(counter, type, record->time);
+	if (decoded == OP_DECODE_BAD && type == PERF_RECORD_SAMPLE) {
+		record->kind = OP_RECORD_LOSS;
+		record->lost = 1;
+		return true;
+	}
+	if (decoded != OP_DECODED)
+		return false;
+	if (type == PERF_RECORD_LOST)
+		return report_losses(stream, stream->lost_by_records += record->lost);
+	if (type == PERF_RECORD_SAMPLE) {
+		record->sample.event = counter->event;
+		if (perf->plan->events[counter->event].kind == OP_EVENT_CLOCK)
+			record->sample.weight += counter->owed;
+		counter->owed = 0;
+	}
+	return true;
+}
+
+static const struct op_record *peek(void *self, unsigned index)
+{
+	struct op_perf *perf = self;
+	struct op_perf_stream *stream = &perf->streams.at[index];
+
+	while (!stream->loaded) {
+		struct op_cursor bytes = op_ring_peek(&stream->ring);
+
+		if (!bytes.left) {
+			if (!stream->was_full || !load_overflow(perf, stream))
+				return NULL;
+		} else if (!load_record(perf, stream, bytes)) {
+			op_ring_pop(&stream->ring, bytes.left);
+			continue;
+		}
+		stream->loaded = true;
+	}
+	if (stream->record.kind == OP_RECORD_SAMPLE) {
+		uint64_t used = stream->ring.head - stream->ring.tail;
+
+		stream->record.sample.overloaded = used > stream->ring.size / 8 * 7;
+		stream->record.sample.may_wait = perf->rings_have_room;
+	}
+	return &stream->record;
+}
+
+static void pop(void *self, unsigned index)
+{
+	struct op_perf_stream *stream = &((struct op_perf *)self)->streams.at[index];
+
+	op_ring_pop(&stream->ring, stream->record_size);
+	stream->loaded = false;
+}
+
+static bool all_tasks_ended(struct op_perf *perf)
+{
+	struct epoll_event ready[64];
+	int count = epoll_wait(perf->epoll_fd, ready, OP_LENGTH(ready), 0);
+
+	for (int i = 0; i < count; i++)
+		if ((ready[i].events & EPOLLHUP) &&
+		    !epoll_ctl(perf->epoll_fd, EPOLL_CTL_DEL, ready[i].data.fd, NULL))
+			perf->live_counters--;
+	return !perf->live_counters;
+}
+
+static void look_at_rings(struct op_perf *perf)
+{
+	uint64_t longest_sample = 2048;
+
+	for (unsigned event = 0; event < perf->plan->event_count; event++)
+		longest_sample =
+			OP_MAX(longest_sample, 2048 + perf->attrs[event].sample_stack_user);
+	perf->rings_have_room = true;
+	for (size_t i = 0; i < perf->streams.count; i++) {
+		struct op_perf_stream *stream = &perf->streams.at[i];
+		struct op_ring *ring = &stream->ring;
+
+		op_ring_look(ring);
+
+		uint64_t used = ring->head - ring->tail;
+
+		if (used > ring->size / 4 * 3)
+			perf->rings_have_room = false;
+		if (used &&
+		    used + (stream->tracks ? LONGEST_TASK_RECORD : longest_sample) > ring->size)
+			stream->was_full = true;
+	}
+}
+
+enum op_drained op_perf_drain(void *self, struct op_sink *sink, struct op_err *err)
+{
+	struct op_perf *perf = self;
+	struct op_streams streams = { perf, (unsigned)perf->streams.count, peek, pop };
+	bool ended = perf->plan->follow && all_tasks_ended(perf);
+	int64_t watermark = op_monotonic_now();
+
+	(void)err;
+	look_at_rings(perf);
+	if (!op_order_merge(&streams, watermark, sink))
+		return OP_DRAINED_SOME;
+	return ended ? OP_DRAINED_ENDED : OP_DRAINED_ALL;
+}

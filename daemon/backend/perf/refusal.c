@@ -1,0 +1,117 @@
+/* Turning the kernel's errno into the true cause, and the command that cures it. */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "daemon/backend/perf/perf.h"
+#include "libop/file.h"
+
+static bool is_filtered(void)
+{
+	return prctl(PR_GET_SECCOMP) > 0;
+}
+
+static bool explain_filter(int reason, struct op_err *err)
+{
+	return op_fail(err, reason,
+		       "allow perf_event_open in the seccomp profile of this container or service",
+		       "a seccomp filter refuses perf_event_open");
+}
+
+static bool explain_permission(const struct op_plan *plan, const char *name, int reason,
+			       struct op_err *err)
+{
+	long long level = 2, needed = plan->follow ? 2 : 0;
+
+	op_read_number("/proc/sys/kernel/perf_event_paranoid", &level);
+	/* The paranoid level answers EACCES; filters mostly answer EPERM. */
+	if (is_filtered() && (reason == EPERM || level <= needed || !geteuid()))
+		return explain_filter(reason, err);
+	if (level > needed && plan->follow)
+		return op_fail(err, 0, "run as root, or: sudo sysctl kernel.perf_event_paranoid=2",
+			       "no permission to profile: kernel.perf_event_paranoid is %lld",
+			       level);
+	if (level > needed)
+		return op_fail(
+			err, 0,
+			"run as root (in a container, with CAP_PERFMON), or profile one command "
+			"with opctl --run -- COMMAND",
+			"no permission to profile the whole machine: kernel.perf_event_paranoid is "
+			"%lld",
+			level);
+	if (plan->follow && !plan->after_exec)
+		return op_fail(err, reason, "run as that process's user, or as root",
+			       "no permission to sample %s in process %d", name, plan->follow);
+	return op_fail(err, reason, "run as root, or choose another event",
+		       "no permission to sample %s", name);
+}
+
+static bool explain_descriptors(const struct op_perf *perf, struct op_err *err)
+{
+	size_t events = perf->plan->event_count + 1, cpus = op_cpus_count(&perf->plan->cpus);
+	size_t needed = events * cpus * perf->threads.count;
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	op_err_set(
+		err, 0, NULL,
+		"too few file descriptors: the events need %zu on %zu CPUs, and the limit on open "
+		"files is %" PRIu64,
+		needed, cpus, (uint64_t)limit.rlim_cur);
+	op_err_remedy(err, "raise it with ulimit -n %zu", needed + 64);
+	return false;
+}
+
+bool op_perf_explain_open(const struct op_perf *perf, unsigned event, int reason,
+			  struct op_err *err)
+{
+	const struct op_plan *plan = perf->plan;
+	const char *name = plan->events[event == OP_PERF_TRACKER ? 0 : event].name;
+
+	switch (reason) {
+	case EACCES:
+	case EPERM:
+		return explain_permission(plan, name, reason, err);
+	case ENOSYS:
+		if (is_filtered())
+			return explain_filter(reason, err);
+		return op_fail(err, 0, "boot a kernel with CONFIG_PERF_EVENTS",
+			       "this kernel has no perf_event_open");
+	case EMFILE:
+		return explain_descriptors(perf, err);
+	case ESRCH:
+		return op_fail(err, 0, "check the pid", "there is no process %d", plan->follow);
+	case EBUSY:
+		return op_fail(err, reason, "opctl --holders tells who has them",
+			       "cannot sample %s, because the hardware counters are taken", name);
+	case ENOENT:
+	case ENODEV:
+	case EOPNOTSUPP:
+		return op_fail(err, 0, "opctl --list-events shows what works here",
+			       "this machine cannot sample %s", name);
+	default:
+		return op_fail(err, reason, "check its count and mask, or try opctl --doctor",
+			       "the kernel refuses to sample %s", name);
+	}
+}
+
+bool op_perf_explain_ring(const struct op_perf *perf, int reason, struct op_err *err)
+{
+	uint64_t each = perf->sample_ring_size + perf->tracker_ring_size +
+			2 * (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t kilobytes = each * op_cpus_count(&perf->plan->cpus) / 1024;
+
+	if (reason != EPERM)
+		return op_fail(err, reason, "free some memory, or lower --buffer-size",
+			       "cannot set up the kernel's sample buffers");
+	op_err_set(
+		err, 0, NULL,
+		"too little locked memory for the smallest sample buffers, %" PRIu64
+		" KB: your other profilers have used up kernel.perf_event_mlock_kb and ulimit -l",
+		kilobytes);
+	op_err_remedy(err, "end one of them, or raise the limit with ulimit -l %" PRIu64,
+		      kilobytes);
+	return false;
+}

@@ -1,0 +1,44 @@
+/* The list of backends. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "daemon/backend/backend.h"
+#include "libop/file.h"
+
+extern const struct op_backend op_perf_backend, op_replay_backend;
+
+static const struct op_backend *const backends[] = {
+	&op_perf_backend,
+	&op_replay_backend,
+};
+
+bool op_backend_named(const char *name, const struct op_backend **backend, struct op_err *err)
+{
+	for (size_t i = 0; i < OP_LENGTH(backends); i++) {
+		*backend = backends[i];
+		if (!backends[i]->recognises && !strcmp(backends[i]->name, name))
+			return true;
+	}
+	return op_fail(err, 0, "opctl --list-backends shows those that there are",
+		       "there is no backend '%s'", name);
+}
+
+bool op_backend_for(const char *input, const struct op_backend **backend, struct op_err *err)
+{
+	OP_AUTO_CLOSE int fd = open(input, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	unsigned char head[64];
+	ssize_t size = fd < 0 ? -1 : pread(fd, head, sizeof(head), 0);
+
+	if (size < 0)
+		return op_fail(err, errno, "name a regular file that you may read",
+			       "cannot read %s", input);
+	for (size_t i = 0; i < OP_LENGTH(backends); i++) {
+		*backend = backends[i];
+		if (backends[i]->recognises &&
+		    backends[i]->recognises(op_cursor_over(head, (size_t)size)))
+			return true;
+	}
+	return op_fail(err, 0, "give a perf.data file or a replay script",
+		       "%s is not a recording that opd knows", input);
+}

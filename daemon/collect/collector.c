@@ -1,0 +1,329 @@
+/* Starting, stopping and repairing collection. Any change closes the backend and opens it again,
+ * so there is one way to get every plan, and the moment between is a recorded gap. */
+#include "daemon/collect/collector.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "daemon/collect/plan.h"
+#include "daemon/log.h"
+#include "libop/control/tokens.h"
+
+static const struct op_job plain_job = { .reply_fd = -1 };
+
+static void list_tokens(const struct op_collector *collector, struct op_notes *tokens)
+{
+	op_notes_free(tokens);
+	if (!collector->options->standalone)
+		op_tokens_list(collector->options->session_dir, tokens);
+}
+
+static void release(struct op_collector *collector)
+{
+	op_settings_free(&collector->settings);
+	op_buffer_free(&collector->settings_text);
+	op_notes_free(&collector->plan.warnings);
+	op_notes_free(&collector->tokens);
+	op_notes_free(&collector->withheld);
+	op_notes_free(&collector->troubles);
+}
+
+bool op_collector_init(struct op_collector *collector, const struct op_daemon_options *options,
+		       struct op_notes *notes, struct op_err *err)
+{
+	struct op_err ignored;
+
+	collector->options = options;
+	gethostname(collector->host, sizeof(collector->host) - 1);
+	collector->plan = (struct op_plan){ .settings = &collector->settings,
+					    .session_dir = options->session_dir,
+					    .events = collector->events,
+					    .follow = options->follow,
+					    .after_exec = options->after_exec };
+	collector->store = (struct op_writer_setup){ .session_dir = options->session_dir,
+						     .session = options->name,
+						     .host = collector->host,
+						     .sole = !options->standalone };
+	collector->gap_reason = "paused";
+	collector->opened = op_instant_now();
+	list_tokens(collector, &collector->tokens);
+	if (op_daemon_settings_text(options, &collector->settings_text, err) &&
+	    op_daemon_settings(options, &collector->settings_text, &collector->settings, err) &&
+	    op_plan_choose(&collector->plan, collector->tokens.count, &collector->withheld, err) &&
+	    op_plan_prepare_store(&collector->settings, &collector->store, &collector->readers,
+				  notes, err) &&
+	    op_publisher_create(&collector->store, true, &collector->publisher, err)) {
+		if (op_sampler_init(&collector->sampler, &collector->plan, collector->host, err)) {
+			op_machine_init(&collector->machine);
+			return true;
+		}
+		op_publisher_destroy(collector->publisher, &ignored);
+	}
+	release(collector);
+	return false;
+}
+
+bool op_collector_finish(struct op_collector *collector, struct op_err *err)
+{
+	/* A daemon that never got going leaves no trace in the store. */
+	if (collector->running || collector->options->paused ||
+	    collector->sampler.attributor.tick->number > 1)
+		op_collector_stop(collector,
+				  (struct op_job){ .errand = OP_ERRAND_SEAL, .reply_fd = -1 });
+
+	bool stored = op_publisher_destroy(collector->publisher, err);
+
+	op_sampler_free(&collector->sampler);
+	op_machine_free(&collector->machine);
+	release(collector);
+	return stored;
+}
+
+static bool has_counters(struct op_collector *collector, struct op_err *err)
+{
+	struct op_sampler *sampler = &collector->sampler;
+	struct op_watchdog probe = { sampler->backend, sampler->self, &collector->plan, NULL };
+
+	OP_HOLD(&sampler->monitor);
+	if (op_watchdog_await_counters(&probe, err))
+		return true;
+	op_sampler_close(sampler);
+	return false;
+}
+
+/* When `strict`, an event without a counter is a failure, rather than a gap. */
+static bool open_backend(struct op_collector *collector, bool strict, struct op_err *err)
+{
+	const struct op_backend *backend;
+
+	list_tokens(collector, &collector->tokens);
+	collector->rate_limit = op_machine_rate_limit();
+	collector->reopen_due = false;
+	if (!op_backend_named(collector->settings.backend, &backend, err) ||
+	    !op_plan_choose(&collector->plan, collector->tokens.count, &collector->withheld, err) ||
+	    !op_sampler_open(&collector->sampler, backend, &collector->plan, err) ||
+	    (strict && !has_counters(collector, err)))
+		return false;
+	op_collector_end_gap(collector);
+	op_log(OP_LOG_CHANGES, "sampling %s%s on %u CPUs through %s", collector->events[0].name,
+	       collector->plan.event_count > 1 ? " and more" : "",
+	       op_cpus_count(&collector->plan.cpus), backend->name);
+	op_log_notes(&collector->plan.warnings);
+	return true;
+}
+
+static void note_failure(struct op_collector *collector, const struct op_err *err)
+{
+	size_t known = collector->troubles.count;
+
+	collector->gap_reason = "failed";
+	op_note(&collector->troubles, "sampling failed, and is tried again each tick: %s; %s",
+		err->cause, err->remedy);
+	collector->troubled_at = op_monotonic_now();
+	if (collector->troubles.count > known)
+		op_log_error(err);
+}
+
+static void resume(struct op_collector *collector)
+{
+	struct op_err err;
+
+	if (!open_backend(collector, false, &err))
+		note_failure(collector, &err);
+}
+
+static void reopen(struct op_collector *collector, const char *reason)
+{
+	op_collector_end_tick(collector, plain_job, reason);
+	resume(collector);
+}
+
+bool op_collector_start(struct op_collector *collector, struct op_notes *notes, struct op_err *err)
+{
+	if (collector->gap_reason && !open_backend(collector, true, err))
+		return false;
+	collector->running = true;
+	op_notes_add_all(notes, &collector->plan.warnings);
+	return true;
+}
+
+void op_collector_flush(struct op_collector *collector, struct op_job job)
+{
+	op_collector_end_tick(collector, job, NULL);
+}
+
+void op_collector_stop(struct op_collector *collector, struct op_job job)
+{
+	op_collector_end_tick(collector, job, "paused");
+	op_notes_free(&collector->plan.warnings);
+	collector->running = false;
+}
+
+static void swap_settings(struct op_collector *collector, struct op_settings *other)
+{
+	struct op_settings mine = collector->settings;
+
+	OP_HOLD(&collector->sampler.monitor);
+	collector->settings = *other;
+	*other = mine;
+}
+
+static bool tokens_changed(struct op_collector *collector)
+{
+	bool were_out = collector->tokens.count, uses_counters = collector->withheld.count;
+
+	list_tokens(collector, &collector->tokens);
+	for (unsigned i = 0; i < collector->plan.event_count; i++)
+		uses_counters |= op_event_takes_counter(&collector->events[i]);
+	return uses_counters && were_out != (collector->tokens.count != 0);
+}
+
+/* With the backend closed and the new settings in place. */
+static bool take_effect(struct op_collector *collector, struct op_notes *notes, struct op_err *err)
+{
+	bool done = op_plan_prepare_store(&collector->settings, &collector->store,
+					  &collector->readers, notes, err) &&
+		    (collector->running ? open_backend(collector, true, err)
+					: op_plan_choose(&collector->plan, collector->tokens.count,
+							 &collector->withheld, err));
+
+	if (done)
+		op_publisher_configure(collector->publisher, &collector->store);
+	return done;
+}
+
+void op_collector_obey_tokens(struct op_collector *collector)
+{
+	if (tokens_changed(collector) && collector->running)
+		reopen(collector, "reconfigured");
+}
+
+static bool is_in_force(const struct op_collector *collector, const struct op_buffer *text)
+{
+	return text->size == collector->settings_text.size &&
+	       !memcmp(op_buffer_text(text), op_buffer_text(&collector->settings_text), text->size);
+}
+
+void op_collector_warnings(const struct op_collector *collector, struct op_notes *warnings)
+{
+	OP_AUTO_BUFFER struct op_buffer text = { 0 };
+	struct op_err ignored;
+
+	op_notes_add_all(warnings, &collector->plan.warnings);
+	op_notes_add_all(warnings, &collector->troubles);
+	if (op_daemon_settings_text(collector->options, &text, &ignored) &&
+	    !is_in_force(collector, &text))
+		op_note(warnings, "the settings file has changed; opctl --start puts it in force");
+}
+
+bool op_collector_configure(struct op_collector *collector, struct op_notes *notes,
+			    struct op_err *err)
+{
+	OP_AUTO_BUFFER struct op_buffer text = { 0 };
+	OP_AUTO_SETTINGS struct op_settings other = { 0 };
+	struct op_err ignored;
+
+	if (!op_daemon_settings_text(collector->options, &text, err) ||
+	    !op_daemon_settings(collector->options, &text, &other, err))
+		return false;
+	if (is_in_force(collector, &text)) {
+		op_collector_obey_tokens(collector);
+		return true;
+	}
+	list_tokens(collector, &collector->tokens);
+	op_collector_end_tick(collector, plain_job, collector->running ? "reconfigured" : "paused");
+	swap_settings(collector, &other);
+	if (take_effect(collector, notes, err)) {
+		op_notes_add_all(notes, &collector->plan.warnings);
+		collector->settings_text.size = 0;
+		op_put(&collector->settings_text, text.bytes, text.size);
+		return true;
+	}
+	swap_settings(collector, &other);
+	op_plan_prepare_store(&collector->settings, &collector->store, &collector->readers, notes,
+			      &ignored);
+	if (collector->running)
+		resume(collector);
+	else
+		op_plan_choose(&collector->plan, collector->tokens.count, &collector->withheld,
+			       &ignored);
+	return false;
+}
+
+static int64_t tick_end(const struct op_collector *collector)
+{
+	int64_t length = collector->settings.tick;
+
+	return collector->opened.wall - collector->opened.wall % length + length;
+}
+
+int64_t op_collector_due(const struct op_collector *collector)
+{
+	/* A token can end by itself, with its time or its process. */
+	if (collector->tokens.count)
+		return OP_MIN(tick_end(collector), op_wall_now() + OP_SECOND);
+	return tick_end(collector);
+}
+
+static bool machine_changed(const struct op_collector *collector)
+{
+	struct op_cpus online;
+	uint64_t limit = op_machine_rate_limit();
+	bool limit_matters = collector->plan.warnings.count || limit < 2 * collector->settings.rate;
+
+	op_cpus_online(&online);
+	return memcmp(&online, &collector->plan.cpus, sizeof(online)) != 0 ||
+	       (limit != collector->rate_limit && limit_matters);
+}
+
+void op_collector_tick(struct op_collector *collector)
+{
+	int64_t now = op_wall_now();
+	bool due = now >= tick_end(collector) || now < collector->opened.wall;
+
+	if (due)
+		op_collector_flush(collector, plain_job);
+
+	bool handed_over = tokens_changed(collector);
+
+	/* A followed tree's events cannot be opened again without losing its children. */
+	if (!collector->running || collector->plan.follow)
+		return;
+	if (collector->gap_reason) {
+		if (due)
+			resume(collector);
+	} else if (handed_over) {
+		reopen(collector, "reconfigured");
+	} else if (collector->reopen_due || machine_changed(collector)) {
+		reopen(collector, "reopened");
+	}
+}
+
+void op_collector_cpus_changed(struct op_collector *collector)
+{
+	if (collector->running)
+		reopen(collector, "hotplug");
+}
+
+static enum op_drained last_outcome(struct op_sampler *sampler, struct op_err *failure)
+{
+	eventfd_t alerts;
+
+	OP_HOLD(&sampler->monitor);
+	eventfd_read(sampler->alert_fd, &alerts);
+	*failure = sampler->failure;
+	return sampler->backend ? sampler->outcome : OP_DRAINED_ALL;
+}
+
+bool op_collector_alerted(struct op_collector *collector)
+{
+	struct op_err failure;
+	enum op_drained outcome = last_outcome(&collector->sampler, &failure);
+
+	if (outcome == OP_DRAINED_ENDED)
+		return false;
+	op_collector_end_tick(collector, plain_job, outcome == OP_DRAIN_FAILED ? "failed" : NULL);
+	if (outcome == OP_DRAIN_FAILED)
+		note_failure(collector, &failure);
+	return true;
+}

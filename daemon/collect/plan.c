@@ -1,0 +1,77 @@
+/* Making plans. */
+#include "daemon/collect/plan.h"
+
+#include <unistd.h>
+
+#include "libop/text.h"
+
+static bool has_kind(const struct op_plan *plan, enum op_event_kind kind)
+{
+	for (unsigned i = 0; i < plan->event_count; i++)
+		if (plan->events[i].kind == kind)
+			return true;
+	return false;
+}
+
+static bool add_event(struct op_plan *plan, const char *spec, struct op_err *err)
+{
+	if (plan->event_count == OP_MAX_EVENTS)
+		return op_fail(err, 0, "choose fewer", "more than %d events", OP_MAX_EVENTS);
+	if (!op_event_resolve(spec, &plan->events[plan->event_count], err))
+		return false;
+	plan->event_count++;
+	return true;
+}
+
+bool op_plan_choose(struct op_plan *plan, bool counters_released, struct op_notes *withheld,
+		    struct op_err *err)
+{
+	const struct op_settings *settings = plan->settings;
+
+	op_notes_free(&plan->warnings);
+	op_notes_free(withheld);
+	op_cpus_online(&plan->cpus);
+	plan->kernel_denied = plan->has_stacks = false;
+	plan->event_count = 0;
+	for (size_t i = 0; i < settings->events.count; i++) {
+		if (!add_event(plan, settings->events.at[i], err))
+			return false;
+		if (counters_released &&
+		    op_event_takes_counter(&plan->events[plan->event_count - 1]))
+			op_note(withheld, "%s", plan->events[--plan->event_count].name);
+	}
+	/* The clock also stands in for counters that were handed over. */
+	if ((!plan->event_count || withheld->count) && !has_kind(plan, OP_EVENT_CLOCK) &&
+	    !add_event(plan, "cpu-clock", err))
+		return false;
+	return !settings->waits || has_kind(plan, OP_EVENT_WAIT) || add_event(plan, "wait", err);
+}
+
+void op_plan_add_facts(const struct op_plan *plan, struct op_profile *profile, op_id slice)
+{
+	const struct op_settings *settings = plan->settings;
+	OP_AUTO_FREE char *separate = op_separate_text(settings->separate);
+
+	op_add_fact(profile, slice, OP_FACT_SCOPE, plan->follow ? "process" : "system");
+	op_add_fact(profile, slice, OP_FACT_SEPARATE, separate);
+	if (settings->no_vmlinux || settings->vmlinux)
+		op_add_fact(profile, slice, OP_FACT_VMLINUX,
+			    settings->no_vmlinux ? "none" : settings->vmlinux);
+	for (size_t i = 0; i < plan->warnings.count; i++)
+		op_add_fact(profile, slice, OP_FACT_WARNING, plan->warnings.at[i]);
+}
+
+bool op_plan_prepare_store(const struct op_settings *settings, struct op_writer_setup *setup,
+			   struct op_readers *readers, struct op_notes *notes, struct op_err *err)
+{
+	const char *sudo = geteuid() ? NULL : getenv("SUDO_UID");
+	uint64_t user = 0;
+
+	readers->user = sudo && op_parse_number(sudo, &user) && user ? (uid_t)user : (uid_t)-1;
+	setup->readers = readers;
+	setup->max_disk = settings->max_disk;
+	setup->max_memory = settings->max_memory;
+	setup->keep = settings->keep;
+	return op_settings_group(settings, &readers->group, err) &&
+	       op_store_prepare(setup->session_dir, readers, notes, err);
+}

@@ -1,0 +1,132 @@
+/* Ticks for records that were made earlier. */
+#include "daemon/collect/recording.h"
+
+#include <unistd.h>
+
+#include "daemon/collect/plan.h"
+#include "daemon/collect/publisher.h"
+#include "daemon/count/attribute.h"
+#include "libop/clock.h"
+
+struct player {
+	struct op_sink sink;
+	struct op_settings settings;
+	struct op_event events[OP_MAX_EVENTS];
+	struct op_plan plan;
+	const struct op_backend *backend;
+	struct op_attributor attributor;
+	struct op_publisher *publisher;
+	/* Wall times of the tick under way, which its first sample begins. */
+	bool begun;
+	int64_t from, latest, due;
+};
+
+static void publish(struct player *player, int64_t to, enum op_errand errand)
+{
+	const struct op_plan *plan = &player->plan;
+	struct op_tick *tick =
+		op_attributor_end_tick(&player->attributor, to - plan->recording.wall_offset);
+
+	tick->from = player->from;
+	tick->to = to;
+	op_plan_add_facts(plan, tick->profile, OP_TICK_SLICE);
+	op_add_fact(tick->profile, OP_TICK_SLICE, OP_FACT_BACKEND, player->backend->name);
+	if (plan->recording.cpu_model[0])
+		op_add_fact(tick->profile, OP_TICK_SLICE, OP_FACT_CPU_MODEL,
+			    plan->recording.cpu_model);
+	op_publisher_wait_for_room(player->publisher);
+	op_publisher_post(player->publisher,
+			  (struct op_job){ .tick = tick, .errand = errand, .reply_fd = -1 });
+}
+
+static void advance(struct player *player, int64_t time)
+{
+	int64_t length = player->settings.tick;
+	/* A damaged recording may hold any time at all. */
+	__int128 wall = (__int128)time + player->plan.recording.wall_offset;
+	int64_t now = (int64_t)OP_MIN(OP_MAX(wall, 0), INT64_MAX / 2);
+
+	if (!player->begun || now >= player->due) {
+		if (player->begun)
+			publish(player, player->due, OP_ERRAND_APPEND);
+		player->from = player->begun ? now - now % length : now;
+		player->due = now - now % length + length;
+		player->begun = true;
+	}
+	player->latest = OP_MAX(player->latest, now);
+}
+
+static bool accept_record(struct op_sink *sink, const struct op_record *record)
+{
+	struct player *player = (struct player *)sink;
+
+	if (record->kind == OP_RECORD_SAMPLE || record->kind == OP_RECORD_LOSS)
+		advance(player, record->time);
+	return player->attributor.sink.accept(&player->attributor.sink, record);
+}
+
+static bool play(struct player *player, void *self, struct op_err *err)
+{
+	enum op_drained outcome = OP_DRAINED_ALL;
+
+	if (player->backend->start && !player->backend->start(self, err))
+		return false;
+	while (outcome != OP_DRAINED_ENDED && outcome != OP_DRAIN_FAILED) {
+		if (outcome == OP_DRAINED_SOME)
+			usleep(1000);
+		outcome = player->backend->drain(self, &player->sink, err);
+	}
+	if (!player->begun)
+		advance(player, 0);
+	publish(player, player->latest + 1, OP_ERRAND_SEAL);
+	return outcome == OP_DRAINED_ENDED;
+}
+
+static bool store(struct player *player, void *self, const struct op_daemon_options *options,
+		  struct op_notes *notes, struct op_err *err)
+{
+	char *host = player->plan.recording.host;
+	struct op_writer_setup setup = { .session_dir = options->session_dir,
+					 .session = options->name,
+					 .host = host };
+	struct op_readers readers;
+	struct op_err late;
+
+	if (!*host)
+		gethostname(host, sizeof(player->plan.recording.host) - 1);
+	if (!op_plan_prepare_store(&player->settings, &setup, &readers, notes, err) ||
+	    !op_publisher_create(&setup, false, &player->publisher, err))
+		return false;
+	op_attributor_init(&player->attributor, &player->plan, host, 0);
+
+	bool played = play(player, self, err);
+	bool stored = op_publisher_destroy(player->publisher, played ? err : &late);
+
+	op_attributor_free(&player->attributor);
+	return played && stored;
+}
+
+bool op_store_recording(const struct op_daemon_options *options, struct op_notes *notes,
+			struct op_err *err)
+{
+	OP_AUTO_FREE struct player *player = op_alloc(1, sizeof(*player));
+	void *self;
+
+	player->sink.accept = accept_record;
+	player->plan = (struct op_plan){ .settings = &player->settings,
+					 .session_dir = options->session_dir,
+					 .events = player->events,
+					 .input = options->input };
+
+	bool done = op_daemon_settings(options, &(struct op_buffer){ 0 }, &player->settings, err) &&
+		    op_backend_for(options->input, &player->backend, err) &&
+		    player->backend->open(&player->plan, &self, err);
+
+	if (done) {
+		done = store(player, self, options, notes, err);
+		player->backend->close(self);
+	}
+	op_notes_free(&player->plan.warnings);
+	op_settings_free(&player->settings);
+	return done;
+}

@@ -1,0 +1,161 @@
+/* The draining thread. */
+#include "daemon/collect/sampler.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "libop/file.h"
+
+/* A starting program maps its libraries in a burst, and one wake-up should serve all of it. */
+#define REST_AFTER_DRAIN (2 * OP_MILLISECOND)
+#define SCAN_PATIENCE (5 * OP_SECOND)
+#define UNWINDER_PATIENCE OP_SECOND
+
+static bool is_over(const struct op_sampler *sampler)
+{
+	return !sampler->backend || sampler->outcome == OP_DRAINED_ENDED ||
+	       sampler->outcome == OP_DRAIN_FAILED;
+}
+
+static void drain(struct op_sampler *sampler)
+{
+	if (is_over(sampler))
+		return;
+	sampler->outcome = sampler->backend->drain(sampler->self, &sampler->attributor.sink,
+						   &sampler->failure);
+	if ((is_over(sampler) || sampler->attributor.fill >= OP_TICK_FULL) && !sampler->alerted) {
+		sampler->alerted = true;
+		eventfd_write(sampler->alert_fd, 1);
+	}
+}
+
+/* Drains, and says what to wait for next. False when it is time to stop. */
+static bool drain_once(struct op_sampler *sampler, int *fd, bool *unfinished)
+{
+	OP_HOLD(&sampler->monitor);
+	drain(sampler);
+	*fd = is_over(sampler) ? -1 : sampler->backend->descriptor(sampler->self);
+	*unfinished = !is_over(sampler) && sampler->outcome == OP_DRAINED_SOME;
+	return !sampler->stopping;
+}
+
+static void *run(void *self)
+{
+	struct op_sampler *sampler = self;
+	struct pollfd waits[] = { { .fd = sampler->wake_fd, .events = POLLIN },
+				  { .events = POLLIN } };
+	const struct timespec rest = op_timespec(REST_AFTER_DRAIN);
+	eventfd_t wakes;
+
+	for (bool unfinished; drain_once(sampler, &waits[1].fd, &unfinished);) {
+		if (!ppoll(waits, 1, &rest, NULL) && !unfinished)
+			poll(waits, OP_LENGTH(waits), -1);
+		if (waits[0].revents)
+			eventfd_read(sampler->wake_fd, &wakes);
+	}
+	return NULL;
+}
+
+static void take_snapshot(void *self, const struct op_snapshot *snapshot)
+{
+	struct op_sampler *sampler = self;
+
+	OP_HOLD(&sampler->monitor);
+	/* Without a backend nothing would keep it up to date. */
+	if (is_over(sampler))
+		return;
+	drain(sampler);
+	op_tasks_restore(&sampler->attributor.tasks, snapshot);
+}
+
+bool op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, const char *host,
+		     struct op_err *err)
+{
+	*sampler = (struct op_sampler){
+		.alert_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+	};
+	if (sampler->alert_fd < 0 || sampler->wake_fd < 0) {
+		op_close(&sampler->alert_fd);
+		return op_fail(err, errno, "raise the limit on open files, with ulimit -n 1024",
+			       "cannot set up the daemon");
+	}
+	op_monitor_init(&sampler->monitor);
+	op_attributor_init(&sampler->attributor, plan, host, op_monotonic_now());
+	sampler->attributor.scanner = op_scanner_create(plan->follow, take_snapshot, sampler);
+	sampler->thread = op_thread_start("opd-drain", run, sampler);
+	return true;
+}
+
+static void ask_to_stop(struct op_sampler *sampler)
+{
+	OP_HOLD(&sampler->monitor);
+	sampler->stopping = true;
+	eventfd_write(sampler->wake_fd, 1);
+}
+
+void op_sampler_free(struct op_sampler *sampler)
+{
+	ask_to_stop(sampler);
+	pthread_join(sampler->thread, NULL);
+	/* A scanner that is stuck finds no backend if it comes back, and touches nothing else. */
+	op_scanner_destroy(sampler->attributor.scanner);
+	op_attributor_free(&sampler->attributor);
+	op_close(&sampler->alert_fd);
+	op_close(&sampler->wake_fd);
+}
+
+static void install(struct op_sampler *sampler, const struct op_backend *backend, void *self)
+{
+	OP_HOLD(&sampler->monitor);
+	op_attributor_replan(&sampler->attributor);
+	sampler->backend = backend;
+	sampler->self = self;
+	sampler->outcome = OP_DRAINED_ALL;
+	eventfd_write(sampler->wake_fd, 1);
+}
+
+bool op_sampler_open(struct op_sampler *sampler, const struct op_backend *backend,
+		     struct op_plan *plan, struct op_err *err)
+{
+	void *self;
+
+	if (!backend->open(plan, &self, err))
+		return false;
+	install(sampler, backend, self);
+	if (!plan->after_exec) {
+		op_scanner_ask_all(sampler->attributor.scanner);
+		op_scanner_wait(sampler->attributor.scanner, op_monotonic_now() + SCAN_PATIENCE);
+	}
+
+	OP_HOLD(&sampler->monitor);
+	if (!backend->start || backend->start(self, err))
+		return true;
+	op_sampler_close(sampler);
+	return false;
+}
+
+void op_sampler_catch_up(struct op_sampler *sampler)
+{
+	int64_t deadline = op_monotonic_now() + UNWINDER_PATIENCE;
+
+	drain(sampler);
+	while (!is_over(sampler) && sampler->outcome == OP_DRAINED_SOME) {
+		op_monitor_wait(&sampler->monitor, op_monotonic_now() + REST_AFTER_DRAIN);
+		sampler->attributor.hurry = op_monotonic_now() > deadline;
+		drain(sampler);
+	}
+	sampler->attributor.hurry = false;
+}
+
+void op_sampler_close(struct op_sampler *sampler)
+{
+	if (!sampler->backend)
+		return;
+	sampler->backend->close(sampler->self);
+	sampler->backend = NULL;
+	op_tasks_forget(&sampler->attributor.tasks, UINT64_MAX);
+	op_images_shrink(sampler->attributor.images);
+	eventfd_write(sampler->wake_fd, 1);
+}

@@ -1,0 +1,129 @@
+/* Filling and finishing a tick. */
+#include "daemon/count/tick.h"
+
+#include "libop/profile_copy.h"
+
+struct op_tick *op_tick_create(uint64_t number, int64_t began, const char *host)
+{
+	struct op_tick *tick = op_alloc(1, sizeof(*tick));
+
+	tick->profile = op_profile_create();
+	tick->number = number;
+	tick->began = began;
+	tick->host = op_intern(tick->profile, host);
+	op_table_init(&tick->fleeting, sizeof(uint32_t), sizeof(uint32_t));
+	op_table_add(&tick->profile->slices, &(struct op_slice_row){ 0 });
+	return tick;
+}
+
+void op_tick_destroy(struct op_tick *tick)
+{
+	if (!tick)
+		return;
+	for (size_t i = 0; i < tick->images.count; i++)
+		op_image_release(tick->images.at[i]);
+	free(tick->images.at);
+	op_table_free(&tick->fleeting);
+	op_profile_destroy(tick->profile);
+	free(tick);
+}
+
+op_id op_tick_add_image(struct op_tick *tick, struct op_image *image)
+{
+	struct op_image_scratch *scratch = op_image_scratch(image);
+	struct op_image_row stand_in = { .kind = OP_IMAGE_FILE };
+
+	*OP_PUSH(&tick->images) = op_image_hold(image);
+	memcpy(&stand_in.identity, &tick->images.count, sizeof(tick->images.count));
+	scratch->tick = tick->number;
+	scratch->id = op_table_add(&tick->profile->images, &stand_in);
+	op_image_wanted(image);
+	return scratch->id;
+}
+
+op_id op_tick_unknown_image(struct op_tick *tick)
+{
+	struct op_image_row row = { .path = op_intern(tick->profile, "[unknown]") };
+	op_id id = op_table_add(&tick->profile->images, &row);
+
+	if (id > tick->images.count)
+		*OP_PUSH(&tick->images) = NULL;
+	return id;
+}
+
+op_id op_tick_event(struct op_tick *tick, const struct op_event *event)
+{
+	bool timed = event->kind == OP_EVENT_CLOCK || event->kind == OP_EVENT_WAIT;
+	struct op_event_row row = { .count = event->count, .mask = event->mask };
+
+	row.name = op_intern(tick->profile, event->name);
+	row.description = op_intern(tick->profile, event->description);
+	row.unit = op_intern(tick->profile, timed ? "nanoseconds" : "events");
+	return op_table_add(&tick->profile->events, &row);
+}
+
+void op_tick_add_gap(struct op_tick *tick, int64_t from, int64_t to, const char *reason,
+		     const char *event, const struct op_cpus *cpus)
+{
+	OP_AUTO_FREE char *list = cpus ? op_cpus_text(cpus) : NULL;
+	struct op_gap_row gap = { .from = from, .to = to, .host = tick->host };
+
+	if (to <= from)
+		return;
+	gap.reason = op_intern(tick->profile, reason);
+	gap.event = op_intern(tick->profile, event);
+	gap.cpus = op_intern(tick->profile, list);
+	op_table_add(&tick->profile->gaps, &gap);
+}
+
+/* A build starts thousands of processes, and nobody will ask for one of them by number. Without
+ * that label their counts merge. */
+static void drop_fleeting_pid(const struct op_tick *tick, struct op_copier *copier, op_id labels)
+{
+	const struct op_profile *from = tick->profile;
+	const char *tgid = copier->labels[labels] ? NULL : op_label_value(from, labels, "tgid");
+	uint32_t pid = tgid ? (uint32_t)strtoul(tgid, NULL, 10) : 0;
+	op_id kept = 0;
+
+	if (!tgid || !op_table_find(&tick->fleeting, &pid))
+		return;
+	for (op_id id = labels; id; id = op_label_at(from, id)->rest) {
+		const char *key = op_text(from, op_label_at(from, id)->key);
+
+		if (strcmp(key, "tgid") != 0)
+			kept = op_add_label(copier->to, kept, key,
+					    op_text(from, op_label_at(from, id)->value));
+	}
+	copier->labels[labels] = kept;
+}
+
+static void copy_counts(const struct op_tick *tick, struct op_copier *copier)
+{
+	OP_EACH(id, &tick->profile->counts) {
+		struct op_count_row count = *op_count_at(tick->profile, id);
+		double scale = count.key.event <= OP_MAX_EVENTS ? tick->scales[count.key.event] : 0;
+
+		if (scale > 0)
+			count.weight = (uint64_t)((double)count.weight * scale);
+		drop_fleeting_pid(tick, copier, count.key.labels);
+		op_copy_count(copier, &count);
+	}
+}
+
+struct op_profile *op_tick_finish(const struct op_tick *tick, int64_t deadline)
+{
+	struct op_profile *profile = op_profile_create();
+	struct op_slice_row slice = { .from = tick->from, .to = tick->to };
+	OP_AUTO_COPIER struct op_copier copier;
+
+	op_copier_init(&copier, profile, tick->profile);
+	slice.host = op_copy_string(&copier, tick->host);
+	copier.slices[OP_TICK_SLICE] = op_table_add(&profile->slices, &slice);
+	for (size_t i = 0; i < tick->images.count; i++)
+		if (tick->images.at[i])
+			copier.images[i + 1] =
+				op_image_describe(tick->images.at[i], deadline, profile);
+	op_copy_context(&copier);
+	copy_counts(tick, &copier);
+	return profile;
+}

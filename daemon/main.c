@@ -1,0 +1,52 @@
+/* opd: collects samples into a session directory. */
+#include <malloc.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "daemon/collect/recording.h"
+#include "daemon/log.h"
+#include "daemon/service/service.h"
+
+static void prepare_process(const struct op_daemon_options *options)
+{
+	struct rlimit files;
+
+	umask(027);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+#ifdef M_ARENA_MAX
+	/* Ticks are made on one thread and freed on another: memory must go back, not pile up. */
+	mallopt(M_ARENA_MAX, 2);
+	mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+#endif
+	if (options->verbose)
+		op_log_set_level(OP_LOG_TICKS);
+	else if (options->standalone)
+		op_log_set_level(OP_LOG_ERRORS);
+}
+
+int main(int argc, const char **argv)
+{
+	OP_CLEANUP(op_daemon_options_free) struct op_daemon_options options;
+	OP_AUTO_NOTES struct op_notes notes = { 0 };
+	struct op_err err;
+	bool done = op_daemon_options_parse(&options, argc, argv, &err);
+
+	if (done && options.version) {
+		fputs(OP_VERSION_TEXT, stdout);
+	} else if (done) {
+		prepare_process(&options);
+		done = options.input ? op_store_recording(&options, &notes, &err)
+				     : op_serve(&options, &err);
+	}
+	op_notes_print(stderr, "opd", &notes);
+	if (!done && err.cause[0])
+		op_log_error(&err);
+	return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}

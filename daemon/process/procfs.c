@@ -1,0 +1,264 @@
+/* Reading /proc, as proc(5) describes it. */
+#include "daemon/process/procfs.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libop/clock.h"
+#include "libop/file.h"
+#include "libop/table.h"
+#include "libop/text.h"
+
+#define KERNEL_THREAD_FLAG 0x00200000
+
+struct proc_path {
+	char text[64];
+};
+
+static struct proc_path path_of(pid_t pid, const char *file)
+{
+	struct proc_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, file);
+	return path;
+}
+
+static void list_numbers(const char *path, op_pids *numbers)
+{
+	OP_AUTO_DIR DIR *dir = opendir(path);
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
+		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+			*OP_PUSH(numbers) = (pid_t)strtol(entry->d_name, NULL, 10);
+}
+
+void op_procfs_threads(pid_t pid, op_pids *tids)
+{
+	list_numbers(path_of(pid, "task").text, tids);
+}
+
+void op_procfs_processes(pid_t root, op_pids *pids)
+{
+	op_pids all = { 0 };
+	struct op_task_stat stat;
+
+	list_numbers("/proc", root ? &all : pids);
+	if (!root)
+		return;
+
+	OP_AUTO_FREE pid_t *parents = op_alloc(all.count, sizeof(*parents));
+
+	for (size_t i = 0; i < all.count; i++)
+		if (all.at[i] != root && all.at[i] != getpid() && op_procfs_stat(all.at[i], &stat))
+			parents[i] = stat.parent;
+	*OP_PUSH(pids) = root;
+	for (size_t next = pids->count - 1; next < pids->count; next++)
+		for (size_t i = 0; i < all.count; i++)
+			if (parents[i] == pids->at[next])
+				*OP_PUSH(pids) = all.at[i];
+	free(all.at);
+}
+
+/* These files give all that they have in one read. */
+static bool read_small(const char *path, char *text, size_t size)
+{
+	OP_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t got = fd < 0 ? -1 : read(fd, text, size - 1);
+
+	text[OP_MAX(got, 0)] = 0;
+	return got > 0;
+}
+
+static bool read_stat(const char *path, struct op_task_stat *stat)
+{
+	enum { PARENT = 4, FLAGS = 9, SYSTEM = 15, CHILDREN_SYSTEM = 17, THREADS = 20 };
+	uint64_t fields[THREADS + 1] = { 0 };
+	char text[1024];
+
+	if (!read_small(path, text, sizeof(text)))
+		return false;
+
+	/* The name may hold anything, parentheses too. */
+	char *name = strchr(text, '('), *rest = strrchr(text, ')');
+
+	if (!name || !rest || rest < name || strlen(rest) < 4)
+		return false;
+	*rest = 0;
+	snprintf(stat->name, sizeof(stat->name), "%.15s", name + 1);
+	stat->is_zombie = rest[2] == 'Z' || rest[2] == 'X';
+	rest += 3;
+	for (int field = PARENT; field <= THREADS; field++)
+		fields[field] = strtoull(rest, &rest, 10);
+	stat->parent = (pid_t)fields[PARENT];
+	stat->is_kernel_thread = fields[FLAGS] & KERNEL_THREAD_FLAG;
+	stat->thread_count = (unsigned)fields[THREADS];
+	stat->system_microseconds = (fields[SYSTEM] + fields[CHILDREN_SYSTEM]) * 1000000 /
+				    (uint64_t)sysconf(_SC_CLK_TCK);
+	return true;
+}
+
+bool op_procfs_stat(pid_t pid, struct op_task_stat *stat)
+{
+	return read_stat(path_of(pid, "stat").text, stat);
+}
+
+uint32_t op_procfs_user(pid_t pid)
+{
+	struct stat status;
+
+	/* The directory's owner is true even where its files show as root's. */
+	return stat(path_of(pid, "").text, &status) ? OP_NO_USER : status.st_uid;
+}
+
+char *op_procfs_cgroup(pid_t pid)
+{
+	char text[8192], *rest = NULL;
+	const char *longest = NULL;
+
+	if (!read_small(path_of(pid, "cgroup").text, text, sizeof(text)))
+		return NULL;
+	/* With several hierarchies, the longest path says most: a job's, rather than its daemon's.
+	 */
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+		const char *path = strstr(line, ":/");
+
+		if (path && (!longest || strlen(path + 1) > strlen(longest)))
+			longest = path + 1;
+	}
+	return longest ? op_strdup(longest) : NULL;
+}
+
+/* "55d0c8a00000-55d0c8a21000 r-xp 00002000 fe:01 1234   /usr/bin/true" */
+static bool parse_map(char *line, struct op_mapping *map, bool *executable)
+{
+	*map = (struct op_mapping){ .start.v = strtoull(line, &line, 16) };
+	if (*line != '-')
+		return false;
+	map->size = strtoull(line + 1, &line, 16) - map->start.v;
+	if (strnlen(line, 6) < 6)
+		return false;
+	*executable = line[3] == 'x';
+	map->offset.v = strtoull(line + 5, &line, 16);
+	map->major = (uint32_t)strtoul(line, &line, 16);
+	if (*line != ':')
+		return false;
+	map->minor = (uint32_t)strtoul(line + 1, &line, 16);
+	map->inode = strtoull(line, &line, 10);
+	line += strspn(line, " ");
+	line[strcspn(line, "\n")] = 0;
+	map->path = *line ? line : "//anon";
+	return true;
+}
+
+static bool in_line_with(const struct op_mapping *a, const struct op_mapping *b)
+{
+	return a->inode && a->inode == b->inode && a->major == b->major && a->minor == b->minor &&
+	       b->start.v - a->start.v == b->offset.v - a->offset.v;
+}
+
+/* Some programs move their text to huge pages. That leaves anonymous code exactly where the
+ * file's should be, between two mappings of the file that are still in line with each other. */
+static void restore_moved_text(const struct op_mapping *before, struct op_mapping *middle,
+			       const struct op_mapping *after)
+{
+	if ((middle->inode && !op_starts_with(middle->path, "/anon_hugepage")) ||
+	    !in_line_with(before, after) || before->start.v + before->size != middle->start.v ||
+	    middle->start.v + middle->size != after->start.v)
+		return;
+
+	struct op_mapping text = *after;
+
+	text.start = middle->start;
+	text.size = middle->size;
+	text.offset.v = before->offset.v + before->size;
+	text.path = op_strdup(after->path);
+	free((char *)middle->path);
+	*middle = text;
+}
+
+void op_snapshot_read_maps(struct op_snapshot *snapshot, FILE *maps, const char *program)
+{
+	struct op_mapping map, previous = { 0 }, before_previous = { 0 };
+	bool executable, previous_executable = false;
+	OP_AUTO_FREE char *line = NULL;
+	size_t room = 0;
+
+	while (getline(&line, &room, maps) > 0) {
+		if (!parse_map(line, &map, &executable))
+			continue;
+		map.is_program = !strcmp(map.path, program);
+		if (previous_executable)
+			restore_moved_text(&before_previous,
+					   &snapshot->maps.at[snapshot->maps.count - 1], &map);
+		before_previous = previous;
+		previous = map;
+		previous_executable = executable;
+		if (executable) {
+			map.path = op_strdup(map.path);
+			*OP_PUSH(&snapshot->maps) = map;
+		}
+	}
+}
+
+static void add_thread(struct op_snapshot *snapshot, pid_t tid, const struct op_task_stat *stat)
+{
+	if (stat->is_zombie)
+		return;
+
+	struct op_thread_name *thread = OP_PUSH(&snapshot->threads);
+
+	thread->tid = (uint32_t)tid;
+	memcpy(thread->name, stat->name, sizeof(thread->name));
+}
+
+static void add_threads(struct op_snapshot *snapshot, pid_t pid)
+{
+	op_pids tids = { 0 };
+	struct op_task_stat stat;
+	char file[32];
+
+	op_procfs_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count; i++) {
+		snprintf(file, sizeof(file), "task/%d/stat", tids.at[i]);
+		if (read_stat(path_of(pid, file).text, &stat))
+			add_thread(snapshot, tids.at[i], &stat);
+	}
+	free(tids.at);
+}
+
+bool op_procfs_snapshot(pid_t pid, struct op_snapshot *snapshot)
+{
+	struct op_task_stat stat;
+	char program[PATH_MAX] = "";
+
+	*snapshot = (struct op_snapshot){ .pid = (uint32_t)pid, .began = op_monotonic_now() };
+	if (!op_procfs_stat(pid, &stat))
+		return false;
+	if (stat.thread_count > 1)
+		add_threads(snapshot, pid);
+	else
+		add_thread(snapshot, pid, &stat);
+	snapshot->is_kernel_thread = stat.is_kernel_thread;
+	if (!snapshot->threads.count || stat.is_kernel_thread)
+		return snapshot->threads.count != 0;
+
+	/* Through a living thread: a leader that has exited shows no memory. */
+	pid_t living = (pid_t)snapshot->threads.at[0].tid;
+	OP_AUTO_STREAM FILE *maps = fopen(path_of(living, "maps").text, "re");
+
+	if (readlink(path_of(living, "exe").text, program, sizeof(program) - 1) < 0)
+		program[0] = 0;
+	if (maps)
+		op_snapshot_read_maps(snapshot, maps, program);
+	return true;
+}
+
+void op_snapshot_free(struct op_snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->maps.count; i++)
+		free((char *)snapshot->maps.at[i].path);
+	free(snapshot->maps.at);
+	free(snapshot->threads.at);
+}

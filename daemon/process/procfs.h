@@ -1,0 +1,49 @@
+/* What /proc says about processes. Any of them may end at any moment. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "daemon/record.h"
+#include "libop/memory.h"
+
+#define OP_TASK_NAME_SIZE 16
+
+typedef OP_ARRAY(pid_t) op_pids;
+
+/* Appends `root` and its descendants, or every process if `root` is 0. */
+void op_procfs_processes(pid_t root, op_pids *pids);
+void op_procfs_threads(pid_t pid, op_pids *tids);
+
+struct op_task_stat {
+	char name[OP_TASK_NAME_SIZE];
+	pid_t parent;
+	bool is_kernel_thread, is_zombie;
+	unsigned thread_count;
+	uint64_t system_microseconds; /* with that of the children it has waited for */
+};
+
+bool op_procfs_stat(pid_t pid, struct op_task_stat *stat);
+/* The effective user, or OP_NO_USER. */
+uint32_t op_procfs_user(pid_t pid);
+/* NULL if unknown. The caller frees it. */
+char *op_procfs_cgroup(pid_t pid);
+
+struct op_thread_name {
+	uint32_t tid;
+	char name[OP_TASK_NAME_SIZE];
+};
+
+/* A process as it was at some moment after `began`. */
+struct op_snapshot {
+	uint32_t pid;
+	int64_t began;
+	bool is_kernel_thread;
+	OP_ARRAY(struct op_thread_name) threads;
+	OP_ARRAY(struct op_mapping) maps; /* each owns its path */
+};
+
+/* May wait for as long as the process's memory is locked. Free the snapshot either way. */
+bool op_procfs_snapshot(pid_t pid, struct op_snapshot *snapshot);
+/* Adds the executable mappings in a stream of /proc/PID/maps. `program` may be "". */
+void op_snapshot_read_maps(struct op_snapshot *snapshot, FILE *maps, const char *program);
+void op_snapshot_free(struct op_snapshot *snapshot);

@@ -1,0 +1,344 @@
+/* Life cycles: fork, exec, mmap and exit. */
+#include "daemon/process/tasks.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "libop/clock.h"
+#include "libop/text.h"
+
+/* Tearing down a large process can take this long after its exit record. */
+#define AFTERLIFE (2 * OP_SECOND)
+#define EXITS_BETWEEN_SWEEPS 1024
+
+struct op_task_row {
+	uint32_t id;
+	void *task;
+};
+
+static void *task_at(const struct op_table *table, op_id row)
+{
+	return ((struct op_task_row *)op_table_row(table, row))->task;
+}
+
+static void *find(const struct op_table *table, uint32_t id)
+{
+	return task_at(table, op_table_find(table, &id));
+}
+
+static void *create(struct op_table *table, uint32_t id, size_t size)
+{
+	struct op_task_row *row = op_table_get(table, &id);
+
+	row->task = op_alloc(1, size);
+	return row->task;
+}
+
+void op_tasks_init(struct op_tasks *tasks, struct op_images *images, bool live)
+{
+	*tasks = (struct op_tasks){ .images = images, .live = live };
+	op_table_init(&tasks->processes, sizeof(struct op_task_row), sizeof(uint32_t));
+	op_table_init(&tasks->threads, sizeof(struct op_task_row), sizeof(uint32_t));
+}
+
+static void remove_thread(struct op_tasks *tasks, struct op_thread *thread)
+{
+	*thread->link = thread->next;
+	if (thread->next)
+		thread->next->link = thread->link;
+	thread->process->living_threads -= !thread->exited;
+	op_table_remove(&tasks->threads, op_table_find(&tasks->threads, &thread->tid));
+	tasks->last_found = NULL;
+	free(thread);
+}
+
+static void remove_threads(struct op_tasks *tasks, struct op_process *process)
+{
+	for (struct op_thread *thread = process->threads, *next; thread; thread = next) {
+		next = thread->next;
+		remove_thread(tasks, thread);
+	}
+}
+
+static void set_app(struct op_process *process, struct op_image *app)
+{
+	if (app)
+		op_image_hold(app);
+	op_image_release(process->app);
+	process->app = app;
+}
+
+static void mark_ended(struct op_tasks *tasks, struct op_process *process)
+{
+	if (!process->ended)
+		op_images_process_ended(tasks->images, process->pid);
+	process->ended = true;
+}
+
+static void remove_process(struct op_tasks *tasks, struct op_process *process)
+{
+	remove_threads(tasks, process);
+	op_maps_release(&process->maps);
+	set_app(process, NULL);
+	op_table_remove(&tasks->processes, op_table_find(&tasks->processes, &process->pid));
+	free(process->cgroup);
+	free(process);
+}
+
+void op_tasks_free(struct op_tasks *tasks)
+{
+	while (tasks->processes.count)
+		remove_process(tasks, task_at(&tasks->processes, tasks->processes.count));
+	op_table_free(&tasks->processes);
+	op_table_free(&tasks->threads);
+}
+
+static struct op_process *process_for(struct op_tasks *tasks, uint32_t pid)
+{
+	struct op_process *process = find(&tasks->processes, pid);
+
+	if (!process) {
+		process = create(&tasks->processes, pid, sizeof(*process));
+		process->pid = pid;
+		process->user = OP_NO_USER;
+		/* A recording lists an older process's mappings, its program first. */
+		process->known = process->awaits_program = !tasks->live;
+	}
+	return process;
+}
+
+static void set_name(struct op_thread *thread, const char *name)
+{
+	snprintf(thread->name, sizeof(thread->name), "%.15s", name);
+	thread->labels_tick = 0;
+}
+
+struct op_thread *op_tasks_thread(struct op_tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct op_thread *thread = tasks->last_found;
+
+	if (!thread || thread->tid != tid)
+		thread = find(&tasks->threads, tid);
+	if (thread && thread->process->pid == pid)
+		return tasks->last_found = thread;
+	if (thread)
+		remove_thread(tasks, thread);
+
+	struct op_process *process = process_for(tasks, pid);
+
+	thread = create(&tasks->threads, tid, sizeof(*thread));
+	thread->tid = tid;
+	thread->process = process;
+	thread->link = &process->threads;
+	thread->next = process->threads;
+	if (thread->next)
+		thread->next->link = &thread->next;
+	process->threads = thread;
+	process->living_threads++;
+	return tasks->last_found = thread;
+}
+
+void op_process_set_owner(struct op_process *process, uint32_t user, const char *cgroup)
+{
+	char *copy = cgroup ? op_strdup(cgroup) : NULL;
+
+	free(process->cgroup);
+	process->cgroup = copy;
+	process->user = user;
+	for (struct op_thread *thread = process->threads; thread; thread = thread->next)
+		thread->labels_tick = 0;
+}
+
+static void begin_process(struct op_tasks *tasks, const struct op_record *fork)
+{
+	struct op_process *earlier = find(&tasks->processes, fork->pid);
+
+	if (earlier) {
+		mark_ended(tasks, earlier);
+		remove_process(tasks, earlier);
+	}
+
+	struct op_process *child = process_for(tasks, fork->pid);
+	const struct op_process *parent = find(&tasks->processes, fork->parent.pid);
+
+	child->born = child->renewed_at = fork->time;
+	if (!parent)
+		return;
+	child->maps = op_maps_share(parent->maps);
+	set_app(child, parent->app);
+	child->known = parent->known;
+	child->awaits_program = parent->awaits_program;
+	child->is_kernel_thread = parent->is_kernel_thread;
+	op_process_set_owner(child, parent->user, parent->cgroup);
+}
+
+void op_tasks_fork(struct op_tasks *tasks, const struct op_record *record)
+{
+	if (record->pid != record->parent.pid)
+		begin_process(tasks, record);
+
+	struct op_thread *earlier = find(&tasks->threads, record->tid);
+
+	if (earlier)
+		remove_thread(tasks, earlier);
+
+	struct op_thread *thread = op_tasks_thread(tasks, record->pid, record->tid);
+	const struct op_thread *creator = find(&tasks->threads, record->parent.tid);
+
+	if (creator && creator != thread)
+		set_name(thread, creator->name);
+}
+
+struct op_process *op_tasks_exec(struct op_tasks *tasks, const struct op_record *record)
+{
+	struct op_process *process = process_for(tasks, record->pid);
+
+	/* The old application stays until the new one is mapped: it is the one at work in exec.
+	 * A process that looked ended may be back, as a set-id exec sends an exit record first. */
+	mark_ended(tasks, process);
+	remove_threads(tasks, process);
+	op_maps_release(&process->maps);
+	process->ended = process->leader_exited = process->is_kernel_thread = false;
+	process->known = process->awaits_program = true;
+	process->renewed_at = record->time;
+	set_name(op_tasks_thread(tasks, record->pid, record->tid), record->name);
+	return process;
+}
+
+void op_tasks_rename(struct op_tasks *tasks, const struct op_record *record)
+{
+	set_name(op_tasks_thread(tasks, record->pid, record->tid), record->name);
+}
+
+/* Anonymous memory over a program's own text is that text, moved to huge pages. */
+static bool is_moved_text(struct op_process *process, const struct op_mapping *mapping,
+			  const struct op_image *image)
+{
+	if (op_image_kind(image) != OP_IMAGE_ANONYMOUS &&
+	    !op_starts_with(mapping->path, "/anon_hugepage"))
+		return false;
+
+	const struct op_map *old = op_maps_find(process->maps, mapping->start);
+
+	return old && old->image == process->app && mapping->size <= old->end - mapping->start.v;
+}
+
+struct op_image *op_tasks_map(struct op_tasks *tasks, const struct op_record *record)
+{
+	const struct op_mapping *mapping = &record->map;
+	struct op_process *process = op_tasks_thread(tasks, record->pid, record->tid)->process;
+	struct op_image *image = op_images_map(tasks->images, record);
+	struct op_map map = { mapping->start.v, mapping->start.v + mapping->size, mapping->offset,
+			      image, record->time };
+	bool changes = map.end > map.start && !is_moved_text(process, mapping, image);
+
+	if (op_image_kind(image) == OP_IMAGE_ANONYMOUS)
+		map.offset.v = map.start;
+	if (changes)
+		op_maps_add(&process->maps, map);
+	if (changes && op_image_kind(image) == OP_IMAGE_FILE &&
+	    (mapping->is_program || process->awaits_program)) {
+		set_app(process, image);
+		process->awaits_program = false;
+	}
+	op_image_release(image);
+	return changes ? image : NULL;
+}
+
+struct op_process *op_tasks_exit(struct op_tasks *tasks, const struct op_record *record)
+{
+	if (++tasks->exits_since_sweep > OP_MAX(EXITS_BETWEEN_SWEEPS, tasks->threads.count / 4))
+		op_tasks_sweep(tasks, record->time);
+
+	struct op_thread *thread = op_tasks_thread(tasks, record->pid, record->tid);
+	struct op_process *process = thread->process;
+
+	process->living_threads -= !thread->exited;
+	thread->exited = true;
+	thread->exited_at = record->time;
+	process->leader_exited |= record->tid == record->pid;
+	if (process->living_threads || (!tasks->live && !process->leader_exited))
+		return NULL;
+	mark_ended(tasks, process);
+	return process;
+}
+
+static void restore_threads(struct op_tasks *tasks, const struct op_snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->threads.count; i++)
+		set_name(op_tasks_thread(tasks, snapshot->pid, snapshot->threads.at[i].tid),
+			 snapshot->threads.at[i].name);
+}
+
+void op_tasks_restore(struct op_tasks *tasks, const struct op_snapshot *snapshot)
+{
+	struct op_process *process = process_for(tasks, snapshot->pid);
+	struct op_maps *old = process->maps;
+	struct op_record record = { .kind = OP_RECORD_MAP, .time = snapshot->began };
+
+	/* The snapshot may show the program before this one. */
+	if (process->renewed_at >= snapshot->began || !snapshot->threads.count)
+		return;
+	restore_threads(tasks, snapshot);
+	process->is_kernel_thread = snapshot->is_kernel_thread;
+	/* Its memory is hidden from us, or gone: what the records said is all there is. */
+	if (!snapshot->maps.count) {
+		process->known |= snapshot->is_kernel_thread;
+		return;
+	}
+	process->maps = NULL;
+	process->known = true;
+	record.pid = snapshot->pid;
+	record.tid = snapshot->threads.at[0].tid;
+	for (size_t i = 0; i < snapshot->maps.count; i++) {
+		record.map = snapshot->maps.at[i];
+		op_tasks_map(tasks, &record);
+	}
+	for (size_t i = 0; old && i < old->list.count; i++)
+		if (old->list.at[i].since >= snapshot->began)
+			op_maps_add(&process->maps, old->list.at[i]);
+	op_maps_release(&old);
+}
+
+void op_tasks_forget(struct op_tasks *tasks, uint64_t before_tick)
+{
+	OP_EACH(row, &tasks->processes) {
+		struct op_process *process = task_at(&tasks->processes, row);
+
+		if (process->sampled_tick >= before_tick)
+			continue;
+		op_maps_release(&process->maps);
+		set_app(process, NULL);
+		process->known = process->awaits_program = false;
+		process->scan_tick = 0;
+	}
+}
+
+/* For a process whose exit records we may have missed. */
+static bool is_gone(const struct op_tasks *tasks, const struct op_process *process)
+{
+	return tasks->live && (pid_t)process->pid > 0 && kill((pid_t)process->pid, 0) &&
+	       errno == ESRCH;
+}
+
+void op_tasks_sweep(struct op_tasks *tasks, int64_t now)
+{
+	tasks->exits_since_sweep = 0;
+	for (op_id row = tasks->threads.count; row; row--) {
+		struct op_thread *thread = task_at(&tasks->threads, row);
+
+		if (thread->exited && now - thread->exited_at > AFTERLIFE)
+			remove_thread(tasks, thread);
+	}
+	for (op_id row = tasks->processes.count; row; row--) {
+		struct op_process *process = task_at(&tasks->processes, row);
+		bool doubtful = !process->known || (process->ended && process->living_threads);
+
+		/* A recording need not list every thread, so only its leader's exit is the end. */
+		if ((!process->threads && (tasks->live || process->leader_exited)) ||
+		    (doubtful && is_gone(tasks, process))) {
+			mark_ended(tasks, process);
+			remove_process(tasks, process);
+		}
+	}
+}

@@ -1,0 +1,167 @@
+/* The table of commands, and the status. */
+#include "daemon/service/commands.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "libop/file.h"
+
+struct command {
+	const char *name;
+	void (*run)(struct op_collector *collector, const struct command *command,
+		    struct op_request *request);
+	enum op_errand errand;
+	bool for_readers;
+};
+
+static struct op_ledger current_ledger(struct op_sampler *sampler)
+{
+	OP_HOLD(&sampler->monitor);
+	op_sampler_catch_up(sampler);
+	return sampler->attributor.ledger;
+}
+
+static void add_counts(json_object *reply, struct op_ledger ledger, uint64_t unwritten)
+{
+	json_object *lost = json_object_new_object();
+
+	ledger.fates[OP_LOST_WRITE] = OP_MIN(unwritten, ledger.fates[OP_STORED]);
+	ledger.fates[OP_STORED] -= ledger.fates[OP_LOST_WRITE];
+	for (enum op_fate fate = OP_LOST_OVERFLOW; fate < OP_FATES; fate++)
+		if (ledger.fates[fate] || fate == OP_LOST_OVERFLOW)
+			json_object_object_add(lost, op_fate_name(fate),
+					       json_object_new_int64((int64_t)ledger.fates[fate]));
+	json_object_object_add(reply, "samples",
+			       json_object_new_int64((int64_t)ledger.fates[OP_STORED]));
+	json_object_object_add(reply, "lost", lost);
+}
+
+static void status(struct op_collector *collector, const struct command *command,
+		   struct op_request *request)
+{
+	OP_AUTO_JSON json_object *reply = op_reply_create(NULL, NULL);
+	OP_AUTO_NOTES struct op_notes warnings = { 0 };
+	json_object *events = json_object_new_array();
+
+	(void)command;
+	op_json_add_text(reply, "state", collector->running ? "running" : "paused");
+	json_object_object_add(reply, "pid", json_object_new_int(getpid()));
+	op_json_add_text(reply, "backend", collector->settings.backend);
+	for (unsigned i = 0; i < collector->plan.event_count; i++)
+		json_object_array_add(events, json_object_new_string(collector->events[i].name));
+	json_object_object_add(reply, "events", events);
+	op_collector_warnings(collector, &warnings);
+
+	uint64_t unwritten = op_publisher_report(collector->publisher, &warnings);
+
+	add_counts(reply, current_ledger(&collector->sampler), unwritten);
+	op_json_add_notes(reply, "warnings", &warnings);
+	op_json_add_notes(reply, "released", &collector->tokens);
+	op_message_send(request->fd, reply);
+	op_close(&request->fd);
+}
+
+static void refuse(struct op_request *request, int errnum, const char *remedy, const char *cause)
+{
+	struct op_err err;
+
+	op_err_set(&err, errnum, remedy, "%s", cause);
+	op_answer(&request->fd, &err, NULL);
+}
+
+static struct op_job job_for(const struct command *command, struct op_request *request)
+{
+	struct op_job job = { .errand = command->errand, .reply_fd = request->fd };
+
+	if (command->errand == OP_ERRAND_SAVE)
+		job.name = op_strdup(op_json_text(request->message, "name", ""));
+	request->fd = -1;
+	return job;
+}
+
+static void flush(struct op_collector *collector, const struct command *command,
+		  struct op_request *request)
+{
+	if (op_publisher_is_behind(collector->publisher))
+		refuse(request, 0, "check the session directory's disk, and try again",
+		       "the daemon is waiting for its store");
+	else
+		op_collector_flush(collector, job_for(command, request));
+}
+
+static void stop(struct op_collector *collector, const struct command *command,
+		 struct op_request *request)
+{
+	op_collector_stop(collector, job_for(command, request));
+}
+
+static void change(bool (*action)(struct op_collector *, struct op_notes *, struct op_err *),
+		   struct op_collector *collector, struct op_request *request)
+{
+	OP_AUTO_NOTES struct op_notes notes = { 0 };
+	struct op_err err;
+	bool done = action(collector, &notes, &err);
+
+	if (!done)
+		op_log_error(&err);
+	op_answer(&request->fd, done ? NULL : &err, &notes);
+}
+
+static void start(struct op_collector *collector, const struct command *command,
+		  struct op_request *request)
+{
+	(void)command;
+	change(op_collector_start, collector, request);
+}
+
+static void configure(struct op_collector *collector, const struct command *command,
+		      struct op_request *request)
+{
+	(void)command;
+	change(op_collector_configure, collector, request);
+}
+
+static void tokens(struct op_collector *collector, const struct command *command,
+		   struct op_request *request)
+{
+	(void)command;
+	op_collector_obey_tokens(collector);
+	op_answer(&request->fd, NULL, NULL);
+}
+
+static const struct command commands[] = {
+	{ .name = "status", .run = status, .for_readers = true },
+	{ .name = "flush", .run = flush, .errand = OP_ERRAND_APPEND, .for_readers = true },
+	{ .name = "dump", .run = flush, .errand = OP_ERRAND_SEAL },
+	{ .name = "reset", .run = flush, .errand = OP_ERRAND_RESET },
+	{ .name = "save", .run = flush, .errand = OP_ERRAND_SAVE },
+	{ .name = "purge", .run = flush, .errand = OP_ERRAND_PURGE },
+	{ .name = "stop", .run = stop, .errand = OP_ERRAND_SEAL },
+	{ .name = "start", .run = start },
+	{ .name = "configure", .run = configure },
+	{ .name = "tokens", .run = tokens },
+	{ .name = "shutdown" },
+};
+
+bool op_command_run(struct op_collector *collector, struct op_request *request)
+{
+	const char *name = op_json_text(request->message, "command", "");
+	const struct command *command = NULL;
+
+	for (size_t i = 0; i < OP_LENGTH(commands); i++)
+		if (!strcmp(commands[i].name, name))
+			command = &commands[i];
+	if (!command) {
+		refuse(request, 0, "use the opctl that came with this opd",
+		       "the daemon does not understand the request");
+	} else if (!command->for_readers && !request->may_control) {
+		refuse(request, EACCES, "use sudo", "only the daemon's owner may control it");
+	} else {
+		op_log(command->for_readers ? OP_LOG_TICKS : OP_LOG_CHANGES, "asked to %s", name);
+		if (!command->run)
+			return false;
+		command->run(collector, command, request);
+	}
+	return true;
+}

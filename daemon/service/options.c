@@ -1,0 +1,96 @@
+/* Parsing opd's command line. */
+#include "daemon/service/options.h"
+
+#include "libop/clock.h"
+#include "libop/control/runtime.h"
+#include "libop/store/session.h"
+
+#define SEE_HELP "see opd --help"
+
+static bool parse(struct op_daemon_options *options, int argc, const char **argv,
+		  struct op_err *err)
+{
+	struct poptOption table[] = {
+		{ "session-dir", 0, POPT_ARG_STRING, &options->session_dir, 0,
+		  "keep the samples in DIR", "DIR" },
+		{ "foreground", 0, POPT_ARG_NONE, &options->foreground, 0,
+		  "do not detach, and log to standard error", NULL },
+		{ "paused", 0, POPT_ARG_NONE, &options->paused, 0,
+		  "do not sample until opctl --start", NULL },
+		{ "ready-fd", 0, POPT_ARG_INT, &options->ready_fd, 0,
+		  "tell the outcome of starting on descriptor N", "N" },
+		{ "follow", 0, POPT_ARG_INT, &options->follow, 0,
+		  "sample one process tree, until it ends", "PID" },
+		{ "after-exec", 0, POPT_ARG_NONE, &options->after_exec, 0,
+		  "with --follow: begin at its next exec", NULL },
+		{ "input", 0, POPT_ARG_STRING, &options->input, 0,
+		  "store a perf.data file or a replay script, and exit", "FILE" },
+		{ "name", 0, POPT_ARG_STRING, &options->name, 0,
+		  "write this session alone, with no lock or control socket", "NAME" },
+		{ "verbose", 'V', POPT_ARG_NONE, &options->verbose, 0, "log every tick", NULL },
+		{ "version", 'v', POPT_ARG_NONE, &options->version, 0, "show the version", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, op_settings_options(&options->changes), 0,
+		  "Settings:", NULL },
+		POPT_AUTOHELP POPT_TABLEEND
+	};
+	poptContext context = poptGetContext("opd", argc, argv, table, POPT_CONTEXT_NO_EXEC);
+	int result = poptGetNextOpt(context);
+	bool parsed = result == -1 && !poptPeekArg(context);
+
+	if (result != -1)
+		op_err_set(err, 0, SEE_HELP, "%s: %s",
+			   poptBadOption(context, POPT_BADOPTION_NOALIAS), poptStrerror(result));
+	else if (!parsed)
+		op_err_set(err, 0, SEE_HELP, "unexpected argument '%s'", poptPeekArg(context));
+	poptFreeContext(context);
+	return parsed;
+}
+
+bool op_daemon_options_parse(struct op_daemon_options *options, int argc, const char **argv,
+			     struct op_err *err)
+{
+	*options = (struct op_daemon_options){ .ready_fd = -1 };
+	if (!parse(options, argc, argv, err))
+		return false;
+
+	OP_AUTO_FREE char *given = options->session_dir;
+
+	options->session_dir = op_session_dir(given, OP_DEFAULT_SYSTEM);
+	if (options->follow < 0 || (options->follow && options->input))
+		return op_fail(err, 0, SEE_HELP,
+			       "--follow takes a pid, and does not go with --input");
+	if (options->after_exec && !options->follow)
+		return op_fail(err, 0, SEE_HELP, "--after-exec needs --follow");
+	options->standalone = options->name || options->follow || options->input;
+	if (!options->name)
+		options->name = op_strdup("current");
+	return !strcmp(options->name, "current") || op_check_session_name(options->name, err);
+}
+
+void op_daemon_options_free(struct op_daemon_options *options)
+{
+	free(options->session_dir);
+	free(options->name);
+	free(options->input);
+	op_words_free(&options->changes);
+}
+
+bool op_daemon_settings_text(const struct op_daemon_options *options, struct op_buffer *text,
+			     struct op_err *err)
+{
+	OP_AUTO_FREE char *path = op_settings_path(options->session_dir);
+
+	return options->standalone || op_settings_read(path, text, err);
+}
+
+bool op_daemon_settings(const struct op_daemon_options *options, const struct op_buffer *text,
+			struct op_settings *settings, struct op_err *err)
+{
+	OP_AUTO_FREE char *path = op_settings_path(options->session_dir);
+
+	op_settings_init(settings);
+	if (options->standalone && !options->input)
+		settings->tick = OP_SECOND;
+	return op_settings_parse(settings, text, path, NULL, err) &&
+	       op_settings_apply(settings, &options->changes, err);
+}

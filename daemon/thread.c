@@ -1,0 +1,58 @@
+/* Thin covers over pthreads. */
+#include "daemon/thread.h"
+
+#include <unistd.h>
+
+#include "daemon/log.h"
+
+void op_monitor_init(struct op_monitor *monitor)
+{
+	pthread_condattr_t attributes;
+
+	pthread_mutex_init(&monitor->lock, NULL);
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(&monitor->changed, &attributes);
+	pthread_condattr_destroy(&attributes);
+}
+
+bool op_monitor_wait(struct op_monitor *monitor, int64_t deadline)
+{
+	struct timespec until = op_timespec(deadline);
+
+	if (deadline == OP_FOR_EVER)
+		return !pthread_cond_wait(&monitor->changed, &monitor->lock);
+	return !pthread_cond_timedwait(&monitor->changed, &monitor->lock, &until);
+}
+
+void op_monitor_tell(struct op_monitor *monitor)
+{
+	pthread_cond_broadcast(&monitor->changed);
+}
+
+struct op_monitor *op_monitor_enter(struct op_monitor *monitor)
+{
+	pthread_mutex_lock(&monitor->lock);
+	return monitor;
+}
+
+void op_monitor_leave(struct op_monitor **monitor)
+{
+	pthread_mutex_unlock(&(*monitor)->lock);
+}
+
+pthread_t op_thread_start(const char *name, void *(*run)(void *), void *argument)
+{
+	pthread_t thread;
+	struct op_err err;
+	int reason = pthread_create(&thread, NULL, run, argument);
+
+	if (reason) {
+		op_err_set(&err, reason, "raise the limit on processes (ulimit -u)",
+			   "cannot start the thread %s", name);
+		op_log_error(&err);
+		_exit(EXIT_FAILURE);
+	}
+	pthread_setname_np(thread, name);
+	return thread;
+}

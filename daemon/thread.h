@@ -1,0 +1,30 @@
+/* Threads, and the one way in which they share: a lock with a condition. */
+#pragma once
+
+#include <pthread.h>
+
+#include "libop/clock.h"
+#include "libop/memory.h"
+
+#define OP_FOR_EVER INT64_MAX
+
+struct op_monitor {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+};
+
+void op_monitor_init(struct op_monitor *monitor);
+/* With the lock held. False once the monotonic deadline has passed. */
+bool op_monitor_wait(struct op_monitor *monitor, int64_t deadline);
+void op_monitor_tell(struct op_monitor *monitor);
+
+struct op_monitor *op_monitor_enter(struct op_monitor *monitor);
+void op_monitor_leave(struct op_monitor **monitor);
+
+/* Holds the lock to the end of the scope. */
+#define OP_HOLD(monitor)             \
+	OP_CLEANUP(op_monitor_leave) \
+	__attribute__((unused)) struct op_monitor *op_held = op_monitor_enter(monitor)
+
+/* Like allocation, this ends the program if it cannot be done. */
+pthread_t op_thread_start(const char *name, void *(*run)(void *), void *argument);
