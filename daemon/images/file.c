@@ -69,6 +69,15 @@ static bool written_since_mapped(const struct file *file, const struct op_locate
 	return !found->still_mapped || stamp->modified == stamp->changed;
 }
 
+/* Only a build-id would show that it is still the same. */
+static bool written_since_recorded(const struct file *file, const struct op_stamp *stamp)
+{
+	int64_t recorded_at = file->image.images->recorded_at;
+
+	return recorded_at && file->mapped.inode && !file->mapped.build_id.size &&
+	       stamp->modified > recorded_at;
+}
+
 static struct op_mapped_file mapped_file(struct file *file)
 {
 	struct op_mapped_file mapped;
@@ -102,7 +111,7 @@ static bool open_first(struct file *file, const struct op_located *found)
 	/* The watch comes first, so that no write falls between the two. */
 	if (is_local)
 		watch = op_watch_add(images->watches, found->fd);
-	if (!read_stamp(found->fd, &stamp, &status) ||
+	if (!read_stamp(found->fd, &stamp, &status) || written_since_recorded(file, &stamp) ||
 	    (is_local && written_since_mapped(file, found, &stamp))) {
 		op_watch_remove(images->watches, &watch);
 		return false;

@@ -52,6 +52,9 @@ struct op_image {
 struct op_images {
 	char *session_dir;
 	bool recording;
+	int64_t recorded_at; /* when a recording's file was last written; 0 when not known */
+	uid_t recorder;	     /* its owner */
+	bool same_kernel;    /* the recording is known to be of the running kernel's build */
 	struct op_shelf shelf;
 	atomic_uint users; /* the owner, each image and each worker */
 	atomic_uint tick;  /* from 1 */

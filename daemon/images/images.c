@@ -1,5 +1,6 @@
 /* Hands each map record to its kind of image, and owns what those kinds share. */
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "daemon/images/file.h"
 #include "daemon/images/jit.h"
@@ -18,12 +19,25 @@ static unsigned pins_allowed(void)
 	return getrlimit(RLIMIT_NOFILE, &limit) ? 0 : OP_MIN(limit.rlim_cur / 4, MAX_PINS);
 }
 
+static void note_recording(struct op_images *images, const char *input)
+{
+	struct stat status;
+
+	images->recorder = (uid_t)-1;
+	if (input && !stat(input, &status) &&
+	    (uint64_t)status.st_mtime < INT64_MAX / 2 / OP_SECOND) {
+		images->recorder = status.st_uid;
+		images->recorded_at = status.st_mtime * OP_SECOND + status.st_mtim.tv_nsec;
+	}
+}
+
 struct op_images *op_images_create(const struct op_images_setup *setup)
 {
 	struct op_images *images = op_alloc(1, sizeof(*images));
 
 	images->session_dir = op_strdup(setup->session_dir);
 	images->recording = setup->recording;
+	note_recording(images, setup->input);
 	images->shelf.session_dir = images->session_dir;
 	images->shelf.budget = setup->settings->max_disk / 2;
 	images->users = 1;
@@ -33,7 +47,7 @@ struct op_images *op_images_create(const struct op_images_setup *setup)
 	op_workers_init(&images->workers);
 	images->watches = op_watches_create(!setup->recording);
 	images->files = op_files_create();
-	images->jits = op_jits_create(setup->input);
+	images->jits = op_jits_create();
 	images->kernel = op_kernel_create(images, setup->settings);
 	return images;
 }

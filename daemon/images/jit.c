@@ -43,22 +43,13 @@ struct process {
 
 struct op_jits {
 	struct op_table processes; /* under images->lock */
-	struct op_jit_owner recorder;
 };
 
-struct op_jits *op_jits_create(const char *input)
+struct op_jits *op_jits_create(void)
 {
 	struct op_jits *jits = op_alloc(1, sizeof(*jits));
-	struct stat status;
 
 	op_table_init(&jits->processes, sizeof(struct process), sizeof(uint32_t));
-	jits->recorder.users[0] = jits->recorder.users[1] = (uid_t)-1;
-	/* A recording names no users. Its maker's files count, if they are about as old as it. */
-	if (input && !stat(input, &status)) {
-		jits->recorder.users[0] = status.st_uid;
-		jits->recorder.born = status.st_mtime % (INT64_C(1) << 33) * OP_SECOND - OP_DAY;
-		jits->recorder.died = jits->recorder.born + OP_DAY + OP_HOUR;
-	}
 	return jits;
 }
 
@@ -221,10 +212,12 @@ static struct jit *create(struct op_images *images, const struct op_record *map)
 	jit->pid = map->pid;
 	jit->first_mapped = map->time > 0 ? map->time : op_monotonic_now();
 	jit->tmp_pin = jit->dump_pin = -1;
-	if (images->recording) {
-		jit->owner = images->jits->recorder;
-		jit->owner.pid = map->pid;
-	}
+	/* A recording names no users. Its maker's files count, if they are about as old as it. */
+	if (images->recording)
+		jit->owner = (struct op_jit_owner){ .users = { images->recorder, images->recorder },
+						    .pid = map->pid,
+						    .born = images->recorded_at - OP_DAY,
+						    .died = images->recorded_at + OP_HOUR };
 	op_image_identified(&jit->image, &identity);
 	return jit;
 }

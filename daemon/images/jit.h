@@ -4,8 +4,7 @@
 
 #include "daemon/images/image.h"
 
-/* `input` is a recording's file, or NULL. */
-struct op_jits *op_jits_create(const char *input);
+struct op_jits *op_jits_create(void);
 void op_jits_destroy(struct op_jits *jits);
 /* A runtime announces its jitdump by mapping it. */
 bool op_is_jitdump(const char *path);

@@ -194,7 +194,8 @@ static void add_recorded_kernel(struct op_kernel *kernel, const struct op_mappin
 	struct op_build_id recorded = op_mapped_build_id(map), running = op_running_build_id();
 
 	kernel->snapshot = (struct op_kernel_snapshot){ .build_id = recorded };
-	if (!kernel->one_bucket && map->start.v && op_build_ids_match(&recorded, &running))
+	kernel->images->same_kernel = op_build_ids_match(&recorded, &running);
+	if (!kernel->one_bucket && map->start.v && kernel->images->same_kernel)
 		op_kernel_snapshot_take(&kernel->images->shelf, &kernel->snapshot);
 	kernel->text.start = map->start.v;
 	kernel->text.size = OP_MAX(map->size, kernel->snapshot.text.size);
@@ -232,9 +233,11 @@ static void add_recorded_module(struct op_kernel *kernel, const struct op_mappin
 	struct module_search search = { .name = name };
 	struct op_image *image;
 
-	if (op_build_ids_match(&recorded, &loaded))
+	if (kernel->images->same_kernel)
 		op_each_module(match_module, &search);
-	if (search.text.start)
+	/* Without a build-id, only the same address in the same kernel shows the same module. */
+	if (search.text.start && (recorded.size ? op_build_ids_match(&recorded, &loaded)
+						: search.text.start == map->start.v))
 		image = op_module_image_create(kernel->images, name, search.text);
 	else
 		image = op_image_create_bare(kernel->images, OP_IMAGE_MODULE, name,

@@ -30,3 +30,6 @@ daemon_libopd_a_SOURCES += \
 	daemon/images/watch.h \
 	daemon/images/workers.c \
 	daemon/images/workers.h
+
+check_PROGRAMS += tests/unit/images_test tests/unit/symbol_list_test
+FUZZERS += tests/fuzz/jit_fuzz

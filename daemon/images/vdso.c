@@ -136,7 +136,9 @@ struct op_image *op_vdso_map(struct op_images *images, const struct op_record *m
 
 	if (!images->recording)
 		return op_image_hold(is_narrow ? narrow_vdso(images, map) : own_vdso(images));
-	if (!is_narrow && op_build_ids_match(&recorded, &own_vdso(images)->build_id))
+	if (!is_narrow &&
+	    (recorded.size ? op_build_ids_match(&recorded, &own_vdso(images)->build_id)
+			   : images->same_kernel))
 		return op_image_hold(own_vdso(images));
 	image = op_image_create_bare(images, OP_IMAGE_VDSO, "[vdso]", OP_IMAGE_ELSEWHERE);
 	image->build_id = recorded;

@@ -1,0 +1,210 @@
+/* Symbol lists, and the readers that fill them from kallsyms and from JIT files. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "daemon/images/jit_code.h"
+#include "daemon/images/kallsyms.h"
+#include "libop/file.h"
+
+#define FIXTURE                                                                            \
+	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *writer = op_symbol_writer_create(); \
+	OP_AUTO_SYMBOL_LIST struct op_symbol_list list = { 0 }
+
+static bool read_bytes(const void *bytes, size_t size, struct op_symbol_list *list)
+{
+	OP_AUTO_CLOSE int fd = memfd_create("list", 0);
+	struct op_err err;
+
+	assert_int_equal(pwrite(fd, bytes, size, 0), size);
+	return op_symbol_list_read(fd, "list", list, &err);
+}
+
+static void read_back(struct op_symbol_writer *writer, struct op_symbol_list *list)
+{
+	size_t size;
+	const void *bytes = op_symbol_writer_bytes(writer, &size);
+
+	assert_true(read_bytes(bytes, size, list));
+}
+
+static const char *name_at(const struct op_symbol_list *list, uint64_t offset)
+{
+	const struct op_listed_symbol *found =
+		op_symbol_list_find(list, (struct op_fileoff){ offset });
+
+	return found ? found->name : "(none)";
+}
+
+static FILE *stream_of(const char *text)
+{
+	return fmemopen((void *)text, strlen(text), "r");
+}
+
+static void add(struct op_symbol_writer *writer, uint64_t offset, uint64_t size, const char *name)
+{
+	op_symbol_writer_add(writer, &(struct op_listed_symbol){
+					     { offset }, { offset + 0x400000 }, size, name });
+}
+
+static void a_long_list_in_any_order_reads_back(void **state)
+{
+	enum { COUNT = 30011 };
+	FIXTURE;
+	char name[32];
+
+	(void)state;
+	for (uint64_t i = 0; i < COUNT; i++) {
+		uint64_t place = i * 7919 % COUNT;
+
+		snprintf(name, sizeof(name), "f%u", (unsigned)place);
+		add(writer, place * 32, 16, name);
+	}
+	read_back(writer, &list);
+	assert_int_equal(list.count, COUNT);
+	for (uint64_t place = 0; place < COUNT; place++) {
+		snprintf(name, sizeof(name), "f%u", (unsigned)place);
+		assert_string_equal(name_at(&list, place * 32 + 15), name);
+		assert_string_equal(name_at(&list, place * 32 + 16), "(none)");
+		assert_int_equal(list.at[place].address.v, place * 32 + 0x400000);
+	}
+}
+
+static void every_cut_and_flipped_byte_is_refused(void **state)
+{
+	FIXTURE;
+	unsigned char copy[256];
+	const void *bytes;
+	size_t size;
+
+	(void)state;
+	add(writer, 16, 16, "only");
+	bytes = op_symbol_writer_bytes(writer, &size);
+	for (size_t i = 0; i < size; i++) {
+		memcpy(copy, bytes, size);
+		assert_false(read_bytes(copy, i, &list));
+		copy[i] ^= 1;
+		assert_false(read_bytes(copy, size, &list));
+	}
+}
+
+static const char kallsyms[] = "0000000000000000 A fixed_percpu_data\n"
+			       "ffffffff9a000000 T startup\n"
+			       "ffffffff9a000000 T _stext\n"
+			       "ffffffff9a000000 T _text\n"
+			       "ffffffff9a000040 t __do_sys_getpid\n"
+			       "ffffffff9a000040 T __x64_sys_getpid\n"
+			       "ffffffff9a000040 T __sched_text_start\n"
+			       "ffffffff9a000060 t $x\n"
+			       "ffffffff9a000080 T _etext\n"
+			       "ffffffff9a000100 R table\n"
+			       "ffffffffc0001080 t second\t[demo]\n"
+			       "ffffffffc0001000 t first\t[demo]\n"
+			       "ffffffffc0009000 d data\t[demo]\n"
+			       "ffffffffc0001040 t stranger\t[other]\n";
+
+static void the_kernel_is_listed_in_offsets(void **state)
+{
+	OP_AUTO_STREAM FILE *file = stream_of(kallsyms);
+	uint64_t start = op_kallsyms_start(file);
+	FIXTURE;
+
+	(void)state;
+	assert_int_equal(start, 0xffffffff9a000000);
+	rewind(file);
+	assert_int_equal(op_kallsyms_list_kernel(file, start, writer), 0x80);
+	read_back(writer, &list);
+	assert_int_equal(list.count, 2);
+	assert_string_equal(name_at(&list, 0x3f), "startup");
+	assert_string_equal(name_at(&list, 0x7f), "__x64_sys_getpid");
+	assert_string_equal(name_at(&list, 0x80), "(none)");
+	assert_int_equal(list.at[1].address.v, 0x40);
+}
+
+static void hidden_addresses_give_no_start(void **state)
+{
+	OP_AUTO_STREAM FILE *file =
+		stream_of("0000000000000000 T _stext\n0000000000000000 T _text\n");
+
+	(void)state;
+	assert_int_equal(op_kallsyms_start(file), 0);
+}
+
+static void a_module_gets_only_its_own_functions(void **state)
+{
+	OP_AUTO_STREAM FILE *file = stream_of(kallsyms);
+	struct op_kernel_text text = { 0xffffffffc0001000, 0x9000 };
+	FIXTURE;
+
+	(void)state;
+	assert_int_equal(op_kallsyms_list_owned(file, "demo", text, writer), 2);
+	read_back(writer, &list);
+	assert_string_equal(name_at(&list, 0x7f), "first");
+	assert_string_equal(name_at(&list, 0x80), "second");
+}
+
+/* Replaces `list` with one that has the map's functions too. */
+static void add_perf_map(const char *text, struct op_symbol_list *list)
+{
+	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *writer = op_symbol_writer_create();
+	OP_CLEANUP(op_jit_code_free) struct op_jit_code code;
+	OP_AUTO_STREAM FILE *file = stream_of(text);
+
+	op_jit_code_init(&code);
+	assert_true(op_jit_read_perf_map(&code, file));
+	assert_true(op_jit_read_list(&code, list));
+	op_jit_list(&code, writer);
+	op_symbol_list_free(list);
+	read_back(writer, list);
+}
+
+static void perf_maps_are_read_as_runtimes_write_them(void **state)
+{
+	OP_AUTO_SYMBOL_LIST struct op_symbol_list list = { 0 };
+
+	(void)state;
+	add_perf_map("1000 10 JS:*spin /a b.js:1\r\n"
+		     "0x0000000000002000 0x0000000000000010 long Demo.hot(int)\n"
+		     "nonsense\n\n3000 0 empty\nffffffffffffffff 10 wraps\n"
+		     "4000 10 half writ",
+		     &list);
+	assert_int_equal(list.count, 2);
+	assert_string_equal(name_at(&list, 0x100f), "JS:*spin /a b.js:1");
+	assert_string_equal(name_at(&list, 0x2000), "long Demo.hot(int)");
+}
+
+static void a_reused_address_is_marked_also_across_rewrites(void **state)
+{
+	OP_AUTO_SYMBOL_LIST struct op_symbol_list list = { 0 };
+
+	(void)state;
+	for (int i = 0; i < 2; i++) {
+		add_perf_map("100 40 old\n120 40 new\n100 40 old\n", &list);
+		assert_string_equal(name_at(&list, 0x11f), "old");
+		assert_string_equal(name_at(&list, 0x120), "new | old [address reused]");
+		assert_string_equal(name_at(&list, 0x140), "new");
+		assert_string_equal(name_at(&list, 0x160), "(none)");
+	}
+	add_perf_map("120 8 a\n120 8 b\n120 8 c\n", &list);
+	assert_string_equal(name_at(&list, 0x120), "a | b | c | new | ... [address reused]");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_long_list_in_any_order_reads_back),
+		cmocka_unit_test(every_cut_and_flipped_byte_is_refused),
+		cmocka_unit_test(the_kernel_is_listed_in_offsets),
+		cmocka_unit_test(hidden_addresses_give_no_start),
+		cmocka_unit_test(a_module_gets_only_its_own_functions),
+		cmocka_unit_test(perf_maps_are_read_as_runtimes_write_them),
+		cmocka_unit_test(a_reused_address_is_marked_also_across_rewrites),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
