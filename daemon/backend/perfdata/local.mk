@@ -1,0 +1,10 @@
+daemon_libopd_a_SOURCES += \
+	daemon/backend/perfdata/events.c \
+	daemon/backend/perfdata/header.c \
+	daemon/backend/perfdata/header.h \
+	daemon/backend/perfdata/perfdata.c \
+	daemon/backend/perfdata/queue.c \
+	daemon/backend/perfdata/queue.h \
+	daemon/backend/perfdata/reader.c \
+	daemon/backend/perfdata/reader.h
+FUZZERS += tests/fuzz/perfdata_fuzz

@@ -1,0 +1,47 @@
+/* The records of a perf.data file, in the file's order, with compression undone. */
+#pragma once
+
+#include <stdio.h>
+#include <zstd.h>
+
+#include "libop/bytes.h"
+
+/* The records that perf adds to the kernel's. */
+enum op_perfdata_type {
+	OP_PERFDATA_ATTR = 64,
+	OP_PERFDATA_TRACING_DATA = 66,
+	OP_PERFDATA_BUILD_ID = 67,
+	OP_PERFDATA_FINISHED_ROUND = 68,
+	OP_PERFDATA_AUXTRACE = 71,
+	OP_PERFDATA_EVENT_UPDATE = 78,
+	OP_PERFDATA_FEATURE = 80,
+	OP_PERFDATA_COMPRESSED = 81,
+	OP_PERFDATA_COMPRESSED2 = 83,
+};
+
+struct op_perfdata_record {
+	uint32_t type;
+	uint16_t misc;
+	struct op_cursor whole, body; /* with and without the header; valid until the next */
+};
+
+struct op_perfdata_reader {
+	FILE *file;
+	uint64_t at, end; /* in the file */
+	bool broken;	  /* it stopped at something that is not a whole record */
+
+	ZSTD_DCtx *decompressor;
+	ZSTD_inBuffer packed;
+	bool may_hold_more; /* the decompressor filled all the room that it was given */
+	struct op_buffer plain;
+	size_t plain_used;
+	unsigned char record[UINT16_MAX + 1];
+};
+
+/* Borrows `file`, and reads it from `start` to `end`. */
+struct op_perfdata_reader *op_perfdata_reader_create(FILE *file, uint64_t start, uint64_t end);
+/* NULL is fine. */
+void op_perfdata_reader_destroy(struct op_perfdata_reader *reader);
+bool op_perfdata_next(struct op_perfdata_reader *reader, struct op_perfdata_record *record);
+/* Takes one whole record from `bytes`. False, taking nothing, if it is not all there. */
+bool op_perfdata_take(struct op_cursor *bytes, struct op_perfdata_record *record);

@@ -1,0 +1,170 @@
+/* The source for perf.data: opd reads it into a temporary store. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libop/file.h"
+#include "libop/store/reader.h"
+#include "libop/text.h"
+#include "report/report.h"
+#include "report/source/source.h"
+
+#define MAGIC_SIZE 8
+#define MAX_MESSAGES ((size_t)1 << 20)
+#define SPEAKER "opd: "
+#define USUAL_SEPARATION "lib,kernel"
+
+static bool has_magic(const char *path)
+{
+	OP_AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char magic[MAGIC_SIZE + 1] = "";
+
+	/* Those that are not supported too, so that opd can say what they are. */
+	return pread(fd, magic, MAGIC_SIZE, 0) == MAGIC_SIZE &&
+	       (!strcmp(magic, "PERFILE2") || !strcmp(magic, "2ELIFREP") ||
+		!strcmp(magic, "PERFFILE"));
+}
+
+/* With --kcore or --threads, perf writes a directory. The caller frees the path. */
+static char *data_file(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISDIR(status.st_mode) ? op_format("%s/data", path)
+							       : op_strdup(path);
+}
+
+static bool recognise(const char *path)
+{
+	OP_AUTO_FREE char *file = data_file(path);
+
+	return has_magic(file);
+}
+
+static _Noreturn void become_converter(char *const arguments[], int messages)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	dup2(messages, STDOUT_FILENO);
+	dup2(messages, STDERR_FILENO);
+	execv(arguments[0], arguments);
+	dprintf(STDERR_FILENO, "cannot run %s: %m; install opkit again\n", arguments[0]);
+	_exit(EXIT_FAILURE);
+}
+
+/* Gives the wait status, or -1 and errno. */
+static int run(char *const arguments[], struct op_buffer *messages)
+{
+	int ends[2], status = -1;
+	pid_t child;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return -1;
+	child = fork();
+	if (child == 0)
+		become_converter(arguments, ends[1]);
+	op_close(&ends[1]);
+	op_read_all(ends[0], MAX_MESSAGES, messages);
+	op_close(&ends[0]);
+	if (child > 0)
+		(void)TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	return status;
+}
+
+/* The converter's last line is "opd: CAUSE; REMEDY". */
+static bool repeat_failure(const char *path, const struct op_buffer *messages, struct op_err *err)
+{
+	OP_AUTO_FREE char *text = op_strdup(op_buffer_text(messages));
+	char *cause = op_trim(text), *newline = strrchr(cause, '\n'), *remedy;
+
+	cause = newline ? newline + 1 : cause;
+	cause += op_starts_with(cause, SPEAKER) ? strlen(SPEAKER) : 0;
+	remedy = strstr(cause, "; ");
+	if (!remedy)
+		return op_fail(err, 0, "check that perf report can read it",
+			       "cannot convert %s: %s", path, cause[0] ? cause : "opd was killed");
+	*remedy = '\0';
+	return op_fail(err, 0, remedy + 2, "%s", cause);
+}
+
+/* Unwinding, labels and short ticks cost time, so each is asked for only when it will be used. */
+static bool convert(const char *path, const char *store, const struct op_reading *reading,
+		    struct op_err *err)
+{
+	const struct op_spec *spec = reading->spec;
+	bool labelled =
+		reading->needs & OP_NEED_LABELS || reading->request->by.count || spec->labels.count;
+	bool timed = reading->needs & OP_NEED_SLICES || spec->since || spec->until;
+	OP_AUTO_FREE char *file = data_file(path);
+	OP_AUTO_FREE char *input = op_format("--input=%s", file);
+	OP_AUTO_FREE char *output = op_format("--session-dir=%s", store);
+	OP_AUTO_FREE char *opd = NULL;
+	OP_AUTO_BUFFER struct op_buffer messages = { 0 };
+	int status;
+
+	if (!op_find_program("daemon", "opd", &opd, err))
+		return false;
+	status = run((char *[]){ opd, input, output, "--max-disk=1T",
+				 labelled ? "--separate=all" : "--separate=" USUAL_SEPARATION,
+				 timed ? "--tick=1s" : "--tick=10m",
+				 reading->needs & OP_NEED_STACKS ? "--callgraph=16384" : NULL,
+				 NULL },
+		     &messages);
+	if (status < 0)
+		return op_fail(err, errno, "try again with fewer processes running",
+			       "cannot run %s", opd);
+	return status == 0 || repeat_failure(path, &messages, err);
+}
+
+/* The labels are there for --by. Reports are not to make a column of every CPU and thread. */
+static void restore_separation(struct op_profile *profile)
+{
+	op_id key = op_intern(profile, OP_FACT_SEPARATE);
+
+	for (op_id id = profile->facts.count; id; id--)
+		if (op_fact_at(profile, id)->key == key)
+			op_table_remove(&profile->facts, id);
+	OP_EACH(slice, &profile->slices)
+		op_add_fact(profile, slice, OP_FACT_SEPARATE, USUAL_SEPARATION);
+}
+
+static bool read_converted(const char *store, struct op_reading *reading, struct op_err *err)
+{
+	struct op_query query = { store, .since = reading->spec->since,
+				  .until = reading->spec->until };
+	OP_AUTO_PROFILE struct op_profile *profile = op_profile_create();
+
+	reading->store = op_strdup(store);
+	if (!op_store_load(&query, profile, reading->notes, err) && err->errnum != ENODATA)
+		return false;
+	restore_separation(profile);
+	reading->take(reading->receiver, profile);
+	if (profile->counts.count)
+		return true;
+	op_err_set(err, 0, "record for longer, or with an event that occurs",
+		   "the recording holds no samples%s",
+		   query.since || query.until ? " from that time" : "");
+	err->errnum = ENODATA;
+	return false;
+}
+
+static bool read_recording(const char *path, struct op_reading *reading, struct op_err *err)
+{
+	OP_AUTO_FREE char *store = NULL;
+
+	if (reading->spec->sessions.count)
+		return op_fail(err, 0, "leave out session:", "a perf.data file has no sessions");
+	if (!op_reading_make_scratch(reading, err))
+		return false;
+	store = op_format("%s/converted", reading->scratch);
+	return convert(path, store, reading, err) && read_converted(store, reading, err);
+}
+
+const struct op_source op_source_perfdata = {
+	.name = "perf.data",
+	.recognise = recognise,
+	.read = read_recording,
+};
