@@ -1,6 +1,8 @@
 report_liboprep_a_SOURCES += \
+	report/source/perfdata.c report/source/stream.c \
 	report/source/oprofile/models.c \
 	report/source/oprofile/name.c \
 	report/source/oprofile/oprofile.h \
 	report/source/oprofile/sample_file.c \
 	report/source/oprofile/session.c
+FUZZERS += tests/fuzz/oprofile_fuzz
