@@ -87,7 +87,7 @@ struct opkit_mapping {
 
 struct opkit_sample {
 	struct opkit_header header;
-	__u64 weight; /* events, or nanoseconds for the timer */
+	__u64 weight; /* events, or nanoseconds for the timer, with time throttled */
 	__u8 source;
 	__u8 flags;
 	__u16 kernel_frames, user_frames;

@@ -13,7 +13,8 @@
 struct source {
 	struct perf_event *event;
 	u64 enabled, running; /* nanoseconds, of events released when the CPU went offline */
-	u64 throttled, throttled_at;
+	u64 throttled, last_at, usual_gap;
+	bool was_throttled;
 };
 
 struct cpu_sources {
@@ -28,22 +29,35 @@ static bool sampling;
 static int first_error;
 static int hotplug_state;
 
-static void account_throttling(struct source *source, const struct perf_event *event)
+/* The kernel does not say when throttling ends: it is how late this sample is, up to a tick. */
+static u64 time_throttled(struct source *source, const struct perf_event *event)
 {
-	u64 since = source->throttled_at;
+	u64 now = ktime_get_mono_fast_ns(), gap = now - source->last_at, late = 0;
 
-	if (since)
-		source->throttled += min_t(u64, ktime_get_mono_fast_ns() - since, TICK_NSEC);
-	source->throttled_at = event->hw.interrupts == THROTTLED ? ktime_get_mono_fast_ns() : 0;
+	if (!source->was_throttled)
+		source->usual_gap = gap;
+	else if (gap > source->usual_gap)
+		late = min_t(u64, gap - source->usual_gap, TICK_NSEC);
+	source->last_at = now;
+	source->was_throttled = event->hw.interrupts == THROTTLED;
+	source->throttled += late;
+	return late;
 }
 
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
 	unsigned long index = (unsigned long)event->overflow_handler_context;
+	struct source *source = &this_cpu_ptr(&cpu_sources)->at[index];
+	u64 weight = data->period;
 
-	account_throttling(&this_cpu_ptr(&cpu_sources)->at[index], event);
-	opkit_capture(index, data->period, regs);
+	if (index == OPKIT_TIMER) {
+		source->usual_gap = weight;
+		weight += time_throttled(source, event);
+	} else {
+		time_throttled(source, event);
+	}
+	opkit_capture(index, weight, regs);
 }
 
 static int describe(unsigned int index, struct perf_event_attr *attr)

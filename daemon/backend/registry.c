@@ -6,10 +6,12 @@
 #include "daemon/backend/backend.h"
 #include "libop/file.h"
 
-extern const struct op_backend op_perf_backend, op_replay_backend, op_perfdata_backend;
+extern const struct op_backend op_perf_backend, op_oprofilefs_backend, op_replay_backend,
+	op_perfdata_backend;
 
 static const struct op_backend *const backends[] = {
 	&op_perf_backend,
+	&op_oprofilefs_backend,
 	&op_replay_backend,
 	&op_perfdata_backend,
 };

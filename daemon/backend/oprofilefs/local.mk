@@ -1,0 +1,8 @@
+daemon_libopd_a_SOURCES += \
+	daemon/backend/oprofilefs/controls.c daemon/backend/oprofilefs/controls.h \
+	daemon/backend/oprofilefs/decoder.c daemon/backend/oprofilefs/decoder.h \
+	daemon/backend/oprofilefs/oprofilefs.c \
+	daemon/backend/oprofilefs/setup.c daemon/backend/oprofilefs/setup.h \
+	daemon/backend/oprofilefs/spaces.c daemon/backend/oprofilefs/spaces.h
+
+check_PROGRAMS += tests/unit/oprofilefs_test

@@ -1,0 +1,23 @@
+/* The module repeats a mapping with every sample, and names its file by a number.
+ * This keeps the files, and passes on only the mappings that the daemon does not have. */
+#pragma once
+
+#include "daemon/record.h"
+#include "libop/table.h"
+#include "module/abi.h"
+
+struct op_spaces {
+	struct op_numbered_file *files;
+	struct op_table processes;
+};
+
+void op_spaces_init(struct op_spaces *spaces);
+void op_spaces_free(struct op_spaces *spaces);
+/* From a whole OPKIT_FILE record. False if it is damaged. */
+bool op_spaces_define(struct op_spaces *spaces, struct op_cursor record);
+/* For the process of `cause`, and with its time. */
+void op_spaces_announce(struct op_spaces *spaces, const struct op_record *cause,
+			const struct opkit_mapping *mapping, bool is_program, struct op_sink *sink);
+/* Forgetting is always safe: the next sample announces its mappings again. */
+void op_spaces_forget(struct op_spaces *spaces, uint32_t pid);
+void op_spaces_forget_all(struct op_spaces *spaces);
