@@ -1,0 +1,48 @@
+bin_PROGRAMS += control/opctl
+control_opctl_SOURCES = control/main.c
+control_opctl_LDADD = $(OPCTL_LIBS)
+
+control_libopctl_a_SOURCES += \
+	control/actions.c control/actions.h \
+	control/arguments.c control/arguments.h \
+	control/command.c control/command.h \
+	control/daemon.c control/daemon.h \
+	control/holders.c control/holders.h \
+	control/names/names.h \
+	control/names/opcontrol.c \
+	control/names/operf.c \
+	control/names/ophelp.c \
+	control/options.c \
+	control/probe.c control/probe.h \
+	control/query/doctor.c \
+	control/query/events.c control/query/events.h \
+	control/query/holders.c \
+	control/query/query.c control/query/query.h \
+	control/query/status.c \
+	control/run/collector.c control/run/collector.h \
+	control/run/run.c control/run/run.h \
+	control/run/sessions.c control/run/sessions.h \
+	control/spawn.c \
+	control/states.c control/states.h \
+	control/sticky.c control/sticky.h
+
+check_PROGRAMS += tests/unit/control_test tests/unit/events_test tests/unit/settings_test
+FUZZERS += tests/fuzz/event_fuzz tests/fuzz/settings_fuzz
+EXTRA_DIST += tests/unit/mock_tree.h
+
+if OPROFILE_NAMES
+OP_INSTALL_HOOKS += install-opctl-names
+OP_UNINSTALL_HOOKS += uninstall-opctl-names
+endif
+OPCTL_NAMES = opcontrol operf ophelp
+
+install-opctl-names:
+	cd '$(DESTDIR)$(bindir)' && for name in $(OPCTL_NAMES); do \
+		rm -f $$name && $(LN_S) opctl $$name || exit; done
+
+uninstall-opctl-names:
+	for name in $(OPCTL_NAMES); do rm -f '$(DESTDIR)$(bindir)'/$$name; done
+
+.PHONY: install-opctl-names uninstall-opctl-names
+
+include control/module/local.mk

@@ -11,8 +11,6 @@
 
 #define SYNTAX "write NAME[:COUNT[:MASK[:KERNEL[:USER]]]], such as cycles:100000"
 #define MAX_SPEC_BYTES 120
-/* The kernel's timer never fires faster, whatever period it reports. */
-#define MIN_CLOCK_COUNT 10000
 
 static const struct op_event_source *const sources[] = {
 	&op_generic_events,
@@ -144,10 +142,10 @@ bool op_event_resolve(const char *text, struct op_event *event, struct op_err *e
 	*event = (struct op_event){ .kernel = true, .user = true };
 	if (!parse_spec(text, &spec, event, err) || !find(spec.name, event, err))
 		return false;
-	if (event->kind == OP_EVENT_CLOCK && event->count && event->count < MIN_CLOCK_COUNT)
+	if (event->kind == OP_EVENT_CLOCK && event->count && event->count < OP_MIN_CLOCK_COUNT)
 		return op_fail(err, 0, "raise the count, or leave it out and set --rate",
 			       "the count of %s is in nanoseconds, and must be at least %d",
-			       event->name, MIN_CLOCK_COUNT);
+			       event->name, OP_MIN_CLOCK_COUNT);
 
 	size_t used = strlen(event->name);
 

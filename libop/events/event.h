@@ -6,6 +6,8 @@
 
 #define OP_MAX_EVENTS 32
 #define OP_MAX_EVENT_CODES 4
+/* The kernel's timer never fires faster, whatever period it reports. */
+#define OP_MIN_CLOCK_COUNT 10000
 
 /* The fields of perf_event_attr that choose an event, on one PMU. */
 struct op_event_code {

@@ -14,7 +14,7 @@
 #define RESERVED_KEYS                                                                           \
 	"cpu|tid|tgid|comm|user|cgroup|host|rank|time|event|app|image|build_id|symbol|address|" \
 	"samples|weight|percent|archive|session|session-exclude|lib-image|image-exclude|count|" \
-	"unit-mask"
+	"unit-mask|wait|lock"
 
 static void print_all(const op_words *list, const char *when_empty, op_words *values)
 {

@@ -1,0 +1,184 @@
+/* Finds out what state the daemon is in, and ends one that hangs. */
+#include "control/daemon.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libop/clock.h"
+#include "libop/control/task.h"
+#include "libop/file.h"
+#include "libop/text.h"
+
+#define POLL_MICROSECONDS 1000
+
+/* How long a healthy daemon may take to tell its status. */
+static int64_t answer_patience(void)
+{
+	const char *text = getenv("OPKIT_PATIENCE");
+	uint64_t patience;
+
+	return text && op_parse_duration(text, &patience) && patience && patience <= OP_DAY
+		       ? (int64_t)patience
+		       : 10 * OP_SECOND;
+}
+
+int64_t op_work_patience(void)
+{
+	return 12 * answer_patience();
+}
+
+static bool is_stopped(pid_t pid)
+{
+	struct op_task task;
+
+	return op_task_read(pid, &task) && (task.state == 'T' || task.state == 't');
+}
+
+static bool has_socket(const char *session_dir)
+{
+	OP_AUTO_FREE char *socket = NULL;
+	struct op_err ignored;
+
+	return op_runtime_path(session_dir, OP_DAEMON_SOCKET, &socket, &ignored) &&
+	       !access(socket, F_OK);
+}
+
+static bool ask_state(struct op_sighting *sighting, struct op_err *err)
+{
+	OP_AUTO_JSON json_object *request = op_request_create("status");
+	int64_t patience = answer_patience() / (is_stopped(sighting->daemon.pid) ? 10 : 1);
+
+	if (!op_daemon_call(&sighting->daemon, request, patience, &sighting->status, NULL, err)) {
+		sighting->state = OP_STATE_HUNG;
+		return err->errnum == ETIMEDOUT;
+	}
+	sighting->state = strcmp(op_json_text(sighting->status, "state", ""), "paused")
+				  ? OP_STATE_RUNNING
+				  : OP_STATE_PAUSED;
+	return true;
+}
+
+bool op_daemon_sight(const char *session_dir, struct op_sighting *sighting, struct op_err *err)
+{
+	int64_t deadline = op_monotonic_now() + answer_patience();
+
+	/* A daemon may come or go while we look, and then we look again. */
+	for (;; usleep(POLL_MICROSECONDS)) {
+		*sighting = (struct op_sighting){ .state = OP_STATE_IDLE };
+		if (!op_daemon_find(session_dir, &sighting->daemon)) {
+			sighting->was_killed = has_socket(session_dir);
+			if (!sighting->was_killed ||
+			    (!op_daemon_find(session_dir, &sighting->daemon) &&
+			     has_socket(session_dir)))
+				return true;
+		} else if (ask_state(sighting, err)) {
+			return true;
+		} else if (err->errnum != EPIPE || op_monotonic_now() > deadline) {
+			return false;
+		}
+	}
+}
+
+void op_sighting_free(struct op_sighting *sighting)
+{
+	op_json_release(&sighting->status);
+}
+
+bool op_explain_hang(const struct op_daemon *daemon, struct op_err *err)
+{
+	bool stopped = is_stopped(daemon->pid);
+
+	op_err_set(err, 0, "opctl --shutdown ends it, and opctl --start replaces it",
+		   "the daemon (pid %d) does not answer%s", daemon->pid,
+		   stopped ? ", because a signal or a debugger has stopped it" : "");
+	if (stopped)
+		op_err_remedy(err,
+			      "kill -CONT %d wakes it, opctl --shutdown ends it, and opctl --start "
+			      "replaces it",
+			      daemon->pid);
+	return false;
+}
+
+void op_daemon_tidy(const char *session_dir)
+{
+	OP_AUTO_LOCK struct op_lock lock = OP_LOCK_NONE;
+	OP_AUTO_FREE char *socket = NULL;
+	struct op_err ignored;
+
+	if (op_lock_take(&lock, session_dir, OP_DAEMON_LOCK, 0, &ignored) &&
+	    op_runtime_path(session_dir, OP_DAEMON_SOCKET, &socket, &ignored))
+		unlink(socket);
+}
+
+bool op_daemon_await_exit(const struct op_daemon *daemon, int64_t patience)
+{
+	int64_t deadline = op_monotonic_now() + patience;
+	struct op_task first = { 0 }, task;
+
+	op_task_read(daemon->pid, &first);
+	/* It lets go of its lock a moment before its last descriptor. */
+	while (op_daemon_lives(daemon) ||
+	       (op_task_read(daemon->pid, &task) && task.birth == first.birth && !task.ended)) {
+		if (op_monotonic_now() > deadline)
+			return false;
+		usleep(POLL_MICROSECONDS);
+	}
+	return true;
+}
+
+/* A pidfd, where the kernel has them, keeps the pid from changing hands after the checks. */
+static bool send_signal(const struct op_daemon *daemon, int number, struct op_err *err)
+{
+	OP_AUTO_CLOSE int handle = -1;
+	struct op_task task;
+
+#ifdef SYS_pidfd_open
+	handle = (int)syscall(SYS_pidfd_open, daemon->pid, 0);
+#endif
+	bool seen = daemon->pid > 0 && op_task_read(daemon->pid, &task);
+
+	if (!op_daemon_lives(daemon))
+		return true;
+	if (!seen)
+		return op_fail(
+			err, 0, "end it from the container or host that it runs in",
+			"the daemon does not answer, and its process cannot be seen from here");
+	if (strcmp(task.name, "opd") != 0)
+		return op_fail(err, 0, "wait for it to finish, or end it yourself",
+			       "the daemon's lock is held by pid %d (%s), which is not opd",
+			       daemon->pid, task.name);
+
+	long result = handle < 0 ? kill(daemon->pid, number) : 0;
+
+#ifdef SYS_pidfd_open
+	if (handle >= 0)
+		result = syscall(SYS_pidfd_send_signal, handle, number, NULL, 0);
+#endif
+	return result == 0 || errno == ESRCH ||
+	       op_fail(err, errno, "run as root", "cannot signal the daemon (pid %d)", daemon->pid);
+}
+
+bool op_daemon_kill(const struct op_daemon *daemon, struct op_notes *notes, struct op_err *err)
+{
+	if (!send_signal(daemon, SIGTERM, err) || !send_signal(daemon, SIGCONT, err))
+		return false;
+	if (op_daemon_await_exit(daemon, answer_patience())) {
+		op_note(notes, "the daemon (pid %d) did not answer, and was ended with SIGTERM",
+			daemon->pid);
+		return true;
+	}
+	if (!send_signal(daemon, SIGKILL, err))
+		return false;
+	if (!op_daemon_await_exit(daemon, answer_patience()))
+		return op_fail(err, 0,
+			       "it waits inside the kernel, perhaps for a file system; see "
+			       "/proc/PID/stack",
+			       "the daemon (pid %d) does not end, even on SIGKILL", daemon->pid);
+	op_note(notes,
+		"the daemon (pid %d) hung, and was killed; its samples are kept up to its last "
+		"tick",
+		daemon->pid);
+	return true;
+}

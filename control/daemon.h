@@ -1,0 +1,38 @@
+/* The daemon as opctl sees it: finding its state, starting it and ending it. */
+#pragma once
+
+#include "control/states.h"
+#include "libop/control/protocol.h"
+
+struct op_sighting {
+	enum op_state state;
+	struct op_daemon daemon; /* unless idle */
+	json_object *status;	 /* its answer, if paused or running */
+	bool was_killed;	 /* idle, because the last daemon ended without tidying up */
+};
+
+bool op_daemon_sight(const char *session_dir, struct op_sighting *sighting, struct op_err *err);
+void op_sighting_free(struct op_sighting *sighting);
+
+#define OP_AUTO_SIGHTING OP_CLEANUP(op_sighting_free)
+
+#define OP_KILLED_NOTE                                                                          \
+	"the last daemon was killed or crashed; its samples are kept up to its last tick, and " \
+	"opd.log may say more"
+
+/* Fails with what is known of a hung daemon. */
+bool op_explain_hang(const struct op_daemon *daemon, struct op_err *err);
+/* Removes what a killed daemon left in the runtime directory. */
+void op_daemon_tidy(const char *session_dir);
+
+/* How long the daemon may take over real work, such as sealing. */
+int64_t op_work_patience(void);
+
+/* Runs opd with these arguments, and waits until it is ready. `child` is then the caller's to
+ * reap. On failure it is gone. */
+bool op_daemon_spawn(const op_words *arguments, pid_t *child, struct op_notes *notes,
+		     struct op_err *err);
+/* Waits for a daemon that has agreed to exit. */
+bool op_daemon_await_exit(const struct op_daemon *daemon, int64_t patience);
+/* SIGTERM, and at last SIGKILL; never to a process that is not this daemon. */
+bool op_daemon_kill(const struct op_daemon *daemon, struct op_notes *notes, struct op_err *err);

@@ -1,0 +1,312 @@
+/* opctl's options, and which of them go together. */
+#include <string.h>
+
+#include "control/arguments.h"
+#include "libop/clock.h"
+#include "libop/file.h"
+#include "libop/text.h"
+
+/* An action's option has the action as its code. */
+enum {
+	SESSION_DIR = OP_ACTION_DONE + 1,
+	FORMAT,
+	NAME,
+	APPEND,
+	FOR,
+	SINCE,
+	UNTIL,
+	VERBOSE,
+	KERNEL_RANGE,
+	PLATFORM,
+	PRINT_HELP,
+	PRINT_VERSION,
+};
+
+#define FLAG(name, letter, code, help)                              \
+	{                                                           \
+		name, letter, POPT_ARG_NONE, NULL, code, help, NULL \
+	}
+#define VALUE(name, value, code, help)                            \
+	{                                                         \
+		name, 0, POPT_ARG_STRING, NULL, code, help, value \
+	}
+#define MAYBE(name, value, code, help)                                                    \
+	{                                                                                 \
+		name, 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, code, help, value \
+	}
+#define HIDDEN(name, letter, kind, code)                                               \
+	{                                                                              \
+		name, letter, (kind) | POPT_ARGFLAG_DOC_HIDDEN, NULL, code, NULL, NULL \
+	}
+#define SECTION(table, title)                                                    \
+	{                                                                        \
+		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, title, NULL \
+	}
+
+static const struct poptOption machine_options[] = {
+	FLAG("start", 's', OP_ACTION_START, "start sampling, and the daemon if need be"),
+	FLAG("stop", 't', OP_ACTION_STOP, "pause sampling, and release the counters"),
+	FLAG("dump", 'd', OP_ACTION_DUMP, "seal the samples taken so far"),
+	FLAG("reset", 0, OP_ACTION_RESET, "move the current samples to the history"),
+	VALUE("save", "NAME", OP_ACTION_SAVE, "move the current samples to the session NAME"),
+	VALUE("since", "WHEN", SINCE, "with --save: copy from this time on instead"),
+	VALUE("until", "WHEN", UNTIL, "with --save: copy up to this time instead"),
+	FLAG("purge", 0, OP_ACTION_PURGE, "delete the current samples and the history"),
+	FLAG("shutdown", 'h', OP_ACTION_SHUTDOWN, "end the daemon"),
+	FLAG("deinit", 0, OP_ACTION_DEINIT, "end the daemon and undo --init; samples stay"),
+	FLAG("init", 0, OP_ACTION_INIT, "load what the backend needs"),
+	FLAG("start-daemon", 0, OP_ACTION_START_DAEMON, "start the daemon, paused"),
+	FLAG("setup", 0, OP_ACTION_SETUP, "only keep the settings given"),
+	POPT_TABLEEND
+};
+
+static const struct poptOption process_options[] = {
+	FLAG("run", 0, OP_ACTION_RUN, "profile COMMAND, its threads and its children"),
+	VALUE("pid", "PID", OP_ACTION_ATTACH, "profile a process until it ends, or Ctrl-C"),
+	VALUE("name", "NAME", NAME, "name the session"),
+	FLAG("append", 0, APPEND, "add to the last session, or to NAME"), POPT_TABLEEND
+};
+
+static const struct poptOption sharing_options[] = {
+	VALUE("release", "TOKEN", OP_ACTION_RELEASE, "leave the counters alone while TOKEN is out"),
+	VALUE("reclaim", "TOKEN", OP_ACTION_RECLAIM, "take TOKEN back"),
+	VALUE("for", "DURATION", FOR, "end --release or --pid after this long"),
+	FLAG("yield", 0, OP_ACTION_YIELD, "leave the counters alone while COMMAND runs"),
+	POPT_TABLEEND
+};
+
+static const struct poptOption query_options[] = {
+	FLAG("status", 0, OP_ACTION_STATUS, "the daemon, its settings and the store"),
+	MAYBE("list-events", "PATTERN", OP_ACTION_LIST_EVENTS, "the events that work here"),
+	HIDDEN(NULL, 'l', POPT_ARG_NONE, OP_ACTION_LIST_EVENTS),
+	FLAG("list-backends", 0, OP_ACTION_LIST_BACKENDS, "the backends, and which work here"),
+	FLAG("holders", 0, OP_ACTION_HOLDERS, "who may be holding the counters"),
+	FLAG("doctor", 0, OP_ACTION_DOCTOR, "what hinders profiling here, and the fixes"),
+	VALUE("format", "text|json", FORMAT, "how to answer (text)"),
+	POPT_TABLEEND
+};
+
+static const struct poptOption other_options[] = {
+	VALUE("session-dir", "DIR", SESSION_DIR, "where settings and samples are kept"),
+	MAYBE("verbose", "LIST", VERBOSE, "have a new daemon log more"),
+	HIDDEN(NULL, 'V', POPT_ARG_NONE, VERBOSE),
+	FLAG("help", '?', PRINT_HELP, "print this help"),
+	FLAG("version", 'v', PRINT_VERSION, "print the version"),
+	HIDDEN("kernel-range", 0, POPT_ARG_STRING, KERNEL_RANGE),
+	HIDDEN("xen", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, PLATFORM),
+	HIDDEN("active-domains", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, PLATFORM),
+	HIDDEN("s390hwsampbufsize", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, PLATFORM),
+	POPT_TABLEEND
+};
+
+/* popt would take the word after these as their value. */
+static const char *const spelled_out[][2] = {
+	{ "--callgraph", "--callgraph=yes" },
+	{ "--list-events", "--list-events=*" },
+	{ "--verbose", "--verbose=all" },
+};
+
+static const char *name_of(int code)
+{
+	static const struct poptOption *const tables[] = { machine_options, process_options,
+							   sharing_options, query_options };
+
+	for (size_t i = 0; i < OP_LENGTH(tables); i++)
+		for (const struct poptOption *option = tables[i]; option->val; option++)
+			if (option->val == code)
+				return option->longName;
+	return "";
+}
+
+static void keep(char **field, const char *value)
+{
+	free(*field);
+	*field = op_strdup(value);
+}
+
+static bool take_action(enum op_action action, const char *value, struct op_command *command,
+			struct op_err *err)
+{
+	/* --setup is implied by any setting, so it gives way to a real action. */
+	if (action == OP_ACTION_SETUP && command->action)
+		return true;
+	if (command->action > OP_ACTION_NONE && command->action != OP_ACTION_SETUP)
+		return op_fail(err, 0, "give one action to a call", "--%s cannot go with --%s",
+			       name_of((int)action), name_of((int)command->action));
+	command->action = action;
+	keep(&command->operand, value);
+	return action != OP_ACTION_ATTACH || op_parse_pid(value, &command->pid, err);
+}
+
+static bool take_duration(const char *value, struct op_command *command, struct op_err *err)
+{
+	uint64_t duration;
+
+	if (!op_parse_duration(value, &duration) || !duration || duration > 3650 * OP_DAY)
+		return op_fail(err, 0, "give one such as 30s or 2h, of at most 3650d",
+			       "'%.200s' is not a duration for --for", value);
+	command->duration = (int64_t)duration;
+	return true;
+}
+
+static bool take_option(poptContext context, int code, struct op_command *command,
+			struct op_outcome *outcome)
+{
+	OP_AUTO_FREE char *given = poptGetOptArg(context);
+	const char *value = given ?: "";
+	char **texts[] = { [SESSION_DIR] = &command->session_dir,
+			   [NAME] = &command->name,
+			   [SINCE] = &command->since,
+			   [UNTIL] = &command->until };
+	struct op_err *err = &outcome->err;
+
+	switch (code) {
+	case SESSION_DIR:
+	case NAME:
+	case SINCE:
+	case UNTIL:
+		keep(texts[code], value);
+		/* An unset shell variable must not send --purge to the default directory. */
+		return *value || op_fail(err, 0, "give it a value, or leave it out", "%s is empty",
+					 poptBadOption(context, POPT_BADOPTION_NOALIAS));
+	case FORMAT:
+		command->json = !strcasecmp(value, "json");
+		return command->json || !strcasecmp(value, "text") ||
+		       op_fail(err, 0, "give text or json", "'%.200s' is not a format here", value);
+	case APPEND:
+		return command->append = true;
+	case VERBOSE:
+		return command->verbose = true;
+	case FOR:
+		return take_duration(value, command, err);
+	case KERNEL_RANGE:
+		op_note(&outcome->notes, "--kernel-range is not needed: the kernel itself tells "
+					 "where its code lies");
+		return command->action || take_action(OP_ACTION_SETUP, "", command, err);
+	case PLATFORM:
+		return op_fail(err, 0, "leave it out",
+			       "opcontrol's options for Xen and s390 (--xen, --active-domains, "
+			       "--s390hwsampbufsize) are not supported");
+	default:
+		return take_action((enum op_action)code, value, command, err);
+	}
+}
+
+static bool goes_with(bool given, bool fits, const char *option, const char *partners,
+		      struct op_err *err)
+{
+	return !given || fits ||
+	       op_fail(err, 0, "leave it out", "%s goes only with %s", option, partners);
+}
+
+static bool check_words(const struct op_command *command, struct op_err *err)
+{
+	bool runs = command->action == OP_ACTION_RUN || command->action == OP_ACTION_YIELD;
+
+	if (runs && !command->program) {
+		op_err_set(err, 0, "", "--%s needs a command", name_of((int)command->action));
+		op_err_remedy(err, "write opctl --%s -- COMMAND", name_of((int)command->action));
+		return false;
+	}
+	if (!runs && command->program)
+		return op_fail(err, 0,
+			       "actions begin with --, an optional value needs = (--callgraph=16), "
+			       "and a command needs --run",
+			       "unexpected word '%.200s'", command->program[0]);
+	return true;
+}
+
+static bool check_command(struct op_command *command, const struct op_notes *notes,
+			  struct op_err *err)
+{
+	bool sets = command->changes.count || notes->count ||
+		    (command->as_opcontrol && command->session_dir);
+
+	if (!command->action && sets)
+		command->action = OP_ACTION_SETUP;
+
+	enum op_action action = command->action;
+	bool private = action == OP_ACTION_RUN || action == OP_ACTION_ATTACH;
+	bool stretch = command->since || command->until;
+
+	if (!check_words(command, err))
+		return false;
+	if (!action)
+		return op_fail(err, 0, "give one such as --start or --status; --help lists them",
+			       "there is no action");
+	if (action == OP_ACTION_SETUP && !sets)
+		return op_fail(err, 0, "give one such as --rate=499; --help lists them",
+			       "--setup needs a setting");
+	if (action == OP_ACTION_SAVE && stretch)
+		command->action = OP_ACTION_COPY;
+	return goes_with(command->name, private, "--name", "--run and --pid", err) &&
+	       goes_with(command->append, private, "--append", "--run and --pid", err) &&
+	       goes_with(stretch, action == OP_ACTION_SAVE, command->since ? "--since" : "--until",
+			 "--save", err) &&
+	       goes_with(command->duration,
+			 action == OP_ACTION_RELEASE || action == OP_ACTION_ATTACH, "--for",
+			 "--release and --pid", err) &&
+	       goes_with(command->verbose,
+			 private || action == OP_ACTION_START || action == OP_ACTION_START_DAEMON,
+			 "--verbose", "--start, --start-daemon, --run and --pid", err) &&
+	       goes_with(command->json, action >= OP_ACTION_STATUS && action <= OP_ACTION_DOCTOR,
+			 "--format", "a query such as --status", err);
+}
+
+static const char **spell_out(int argc, char **argv, bool as_opcontrol)
+{
+	const char **words = op_alloc((size_t)argc + 1, sizeof(*words));
+
+	for (int i = 0; i < argc; i++) {
+		words[i] = argv[i];
+		for (size_t j = 0; j < OP_LENGTH(spelled_out) && !as_opcontrol; j++)
+			if (!strcmp(argv[i], spelled_out[j][0]))
+				words[i] = spelled_out[j][1];
+	}
+	return words;
+}
+
+static bool inform(poptContext context, int code, struct op_command *command)
+{
+	command->action = OP_ACTION_DONE;
+	poptSetOtherOptionHelp(context, "[SETTING...] [ACTION] [-- COMMAND...]");
+	if (code == PRINT_VERSION)
+		fputs(OP_VERSION_TEXT, stdout);
+	else
+		poptPrintHelp(context, command->as_opcontrol ? stderr : stdout, 0);
+	return true;
+}
+
+bool op_parse_options(int argc, char **argv, struct op_command *command, struct op_outcome *outcome)
+{
+	const struct poptOption options[] = {
+		SECTION(machine_options, "The whole machine:"),
+		SECTION(process_options, "One program, without root:"),
+		SECTION(sharing_options, "Sharing the hardware counters:"),
+		SECTION(query_options, "Queries:"),
+		SECTION(op_settings_options(&command->changes),
+			"Settings, kept for later calls except by --run and --pid:"),
+		SECTION(other_options, "Others:"),
+		POPT_TABLEEND
+	};
+	OP_AUTO_FREE const char **words = spell_out(argc, argv, command->as_opcontrol);
+	OP_AUTO_POPT poptContext context =
+		poptGetContext("opctl", argc, words, options, POPT_CONTEXT_POSIXMEHARDER);
+	bool ok = true;
+
+	if (argc < 2)
+		return inform(context, PRINT_HELP, command);
+	for (int code; ok && (code = poptGetNextOpt(context)) != -1;) {
+		if (code == PRINT_HELP || code == PRINT_VERSION)
+			return inform(context, code, command);
+		ok = code > 0 ? take_option(context, code, command, outcome)
+			      : op_bad_option(context, code, options, op_base_name(argv[0]),
+					      &outcome->err);
+	}
+	/* --run has an exit status of its own for a mistake, even for one that comes before it. */
+	for (int i = 1; !ok && i < argc && strcmp(argv[i], "--") != 0; i++)
+		if (!strcmp(argv[i], "--run"))
+			command->action = OP_ACTION_RUN;
+	command->program = op_words_left(context, argc, argv);
+	return ok && check_command(command, &outcome->notes, &outcome->err);
+}

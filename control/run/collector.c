@@ -1,0 +1,141 @@
+/* Starts and stops the collector of one run. */
+#include "control/run/collector.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+#include "control/daemon.h"
+#include "control/holders.h"
+#include "control/sticky.h"
+#include "libop/clock.h"
+
+static void add_argument(op_words *arguments, char *word)
+{
+	*OP_PUSH(arguments) = word;
+}
+
+static bool spawn(struct op_collector *collector, pid_t target, struct op_outcome *outcome)
+{
+	const struct op_command *command = collector->command;
+	OP_AUTO_WORDS op_words arguments = { 0 };
+
+	op_words_add(&arguments, "--foreground");
+	add_argument(&arguments, op_format("--session-dir=%s", command->session_dir));
+	add_argument(&arguments, op_format("--name=%s", collector->session.name));
+	for (size_t i = 0; i < command->changes.count; i++)
+		add_argument(&arguments, op_format("--%s", command->changes.at[i]));
+	if (target)
+		add_argument(&arguments, op_format("--follow=%d", target));
+	if (command->action == OP_ACTION_RUN)
+		op_words_add(&arguments, "--after-exec");
+	if (command->verbose)
+		op_words_add(&arguments, "--verbose");
+	return op_daemon_spawn(&arguments, &collector->pid, &outcome->notes, &outcome->err);
+}
+
+bool op_collector_start(struct op_collector *collector, pid_t target, struct op_outcome *outcome)
+{
+	const struct op_command *command = collector->command;
+	OP_AUTO_SETTINGS struct op_settings settings = { 0 };
+	struct op_err *err = &outcome->err;
+	struct op_daemon daemon;
+
+	if (op_daemon_find(command->session_dir, &daemon))
+		return op_fail(
+			err, 0,
+			"choose another --session-dir, or end that daemon with opctl --shutdown",
+			"a system-wide daemon (pid %d) is using %s", daemon.pid,
+			command->session_dir);
+	if (!op_settings_from(&settings, &command->changes, &outcome->notes, err) ||
+	    !op_prepare_directory(command->session_dir, &settings, &outcome->notes, err) ||
+	    !op_run_session_claim(command, &collector->session, err))
+		return false;
+	if (spawn(collector, target, outcome))
+		return true;
+	collector->pid = 0;
+	op_run_session_abandon(&collector->session);
+	return op_blame_holders(0, err);
+}
+
+bool op_collector_has_ended(struct op_collector *collector)
+{
+	if (collector->pid && waitpid(collector->pid, &collector->status, WNOHANG) != 0)
+		collector->pid = 0;
+	return !collector->pid;
+}
+
+bool op_collector_stop(struct op_collector *collector, struct op_err *err)
+{
+	static const char remedy[] = "the profile holds what it had written by then";
+	int64_t deadline = op_monotonic_now() + op_work_patience();
+	sigset_t child_ended;
+	siginfo_t info;
+
+	sigemptyset(&child_ended);
+	sigaddset(&child_ended, SIGCHLD);
+	/* Until it is reaped, its pid cannot be anybody else's. */
+	if (!op_collector_has_ended(collector)) {
+		kill(collector->pid, SIGTERM);
+		kill(collector->pid, SIGCONT);
+	}
+	while (!op_collector_has_ended(collector)) {
+		if (!op_await_signal(&child_ended, deadline, &info)) {
+			kill(collector->pid, SIGKILL);
+			return op_fail(err, 0, remedy, "the collector hung, and was killed");
+		}
+	}
+	if (WIFSIGNALED(collector->status))
+		return op_fail(err, 0, remedy, "the collector was killed by signal %d",
+			       WTERMSIG(collector->status));
+	return WEXITSTATUS(collector->status) == 0 ||
+	       op_fail(err, 0, remedy, "the collector failed");
+}
+
+void op_collector_publish(const struct op_collector *collector, struct op_notes *notes)
+{
+	struct op_err err;
+
+	if (!op_run_session_publish(collector->command->session_dir, &collector->session, notes,
+				    &err))
+		op_note(notes, "%s; read this run with oprep session:%s", err.cause,
+			collector->session.name);
+}
+
+void op_collector_sign_off(const struct op_collector *collector, struct op_notes *notes)
+{
+	const char *dir = collector->command->session_dir;
+	OP_AUTO_FREE char *implied = op_session_dir(NULL, OP_DEFAULT_LOCAL);
+	bool elsewhere = strcmp(dir, implied) != 0;
+
+	op_note(notes, "profile saved as %s; see it with: oprep --symbols%s%s",
+		collector->session.name, elsewhere ? " --session-dir=" : "", elsewhere ? dir : "");
+}
+
+void op_collector_free(struct op_collector *collector)
+{
+	op_run_session_free(&collector->session);
+}
+
+void op_hold_signals(sigset_t *held)
+{
+	static const int numbers[] = { SIGCHLD, SIGHUP,	 SIGINT,  SIGQUIT, SIGTERM,
+				       SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE };
+
+	sigemptyset(held);
+	for (size_t i = 0; i < OP_LENGTH(numbers); i++)
+		sigaddset(held, numbers[i]);
+	sigprocmask(SIG_BLOCK, held, NULL);
+	/* If it came to us ignored, the kernel would reap our children. */
+	signal(SIGCHLD, SIG_DFL);
+}
+
+int op_await_signal(const sigset_t *held, int64_t deadline, siginfo_t *info)
+{
+	for (;;) {
+		struct timespec left = op_timespec(OP_MAX(deadline - op_monotonic_now(), 0));
+		int number = sigtimedwait(held, info, deadline ? &left : NULL);
+
+		if (number > 0 || errno != EINTR)
+			return OP_MAX(number, 0);
+	}
+}

@@ -1,0 +1,166 @@
+/* Runs a program, or watches one, beside a collector that it never depends on. */
+#include "control/run/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "control/run/collector.h"
+#include "libop/clock.h"
+#include "libop/file.h"
+
+/* A child that waits to become the program. */
+struct runner {
+	pid_t pid;
+	int line; /* a byte on it says go; back comes exec's errno, or the end of the file */
+};
+
+static _Noreturn void become_program(char **program, int line)
+{
+	char go;
+
+	if (TEMP_FAILURE_RETRY(read(line, &go, 1)) != 1)
+		_exit(OP_EXIT_NOT_STARTED);
+	execvp(program[0], program);
+
+	int reason = errno;
+
+	send(line, &reason, sizeof(reason), MSG_NOSIGNAL);
+	_exit(OP_EXIT_CANNOT_RUN);
+}
+
+/* Before opctl changes any signal or limit of its own, so that the program inherits the caller's.
+ */
+static bool fork_runner(char **program, struct runner *runner, struct op_err *err)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return op_fail(err, errno, "raise the limit on open files (ulimit -n)",
+			       "cannot start %s", program[0]);
+	runner->pid = fork();
+	if (runner->pid == 0) {
+		close(ends[0]);
+		become_program(program, ends[1]);
+	}
+	runner->line = ends[0];
+	op_close(&ends[1]);
+	if (runner->pid > 0)
+		return true;
+	op_close(&runner->line);
+	return op_fail(err, errno, "check the limit on processes (ulimit -u)", "cannot start %s",
+		       program[0]);
+}
+
+/* 0 once the program runs, or the errno of exec. */
+static int let_go(struct runner *runner)
+{
+	int reason = 0;
+
+	send(runner->line, "", 1, MSG_NOSIGNAL);
+	if (TEMP_FAILURE_RETRY(read(runner->line, &reason, sizeof(reason))) != sizeof(reason))
+		reason = 0;
+	op_close(&runner->line);
+	return reason;
+}
+
+static void dismiss(struct runner *runner)
+{
+	op_close(&runner->line);
+	waitpid(runner->pid, NULL, 0);
+}
+
+/* The terminal signals the whole group by itself, but hangs up on the session's leader alone. */
+static bool must_forward(int number, const siginfo_t *info, pid_t program)
+{
+	if (number == SIGCHLD)
+		return false;
+	if (info->si_code == SI_KERNEL)
+		return number == SIGALRM || (number == SIGHUP && getsid(0) == getpid());
+	return info->si_pid != program && info->si_pid != getpid();
+}
+
+/* Leaves it a zombie, whose CPU times the collector can still read. */
+static void await_program(pid_t program, const sigset_t *held, siginfo_t *end)
+{
+	for (;;) {
+		siginfo_t info;
+
+		end->si_pid = 0;
+		if (waitid(P_PID, (id_t)program, end, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+		    end->si_pid)
+			return;
+
+		int number = op_await_signal(held, 0, &info);
+
+		if (number && must_forward(number, &info, program))
+			kill(program, number);
+	}
+}
+
+bool op_run_program(const struct op_command *command, struct op_outcome *outcome)
+{
+	OP_AUTO_COLLECTOR struct op_collector collector = { .command = command };
+	struct runner runner;
+	siginfo_t end = { 0 };
+	sigset_t held;
+
+	if (!fork_runner(command->program, &runner, &outcome->err))
+		return false;
+	op_hold_signals(&held);
+	if (!op_collector_start(&collector, runner.pid, outcome)) {
+		dismiss(&runner);
+		return false;
+	}
+
+	int reason = let_go(&runner);
+
+	if (!reason)
+		op_collector_publish(&collector, &outcome->notes);
+	await_program(runner.pid, &held, &end);
+
+	bool sealed = op_collector_stop(&collector, &outcome->err);
+
+	dismiss(&runner);
+	if (reason) {
+		op_run_session_abandon(&collector.session);
+		return op_cannot_run(command->program[0], reason, outcome);
+	}
+	if (!sealed)
+		op_note(&outcome->notes, "%s; %s", outcome->err.cause, outcome->err.remedy);
+	op_collector_sign_off(&collector, &outcome->notes);
+	outcome->signal = end.si_code == CLD_EXITED ? 0 : end.si_status;
+	outcome->status = outcome->signal ? 128 + outcome->signal : end.si_status;
+	return true;
+}
+
+bool op_run_attached(const struct op_command *command, struct op_outcome *outcome)
+{
+	OP_AUTO_COLLECTOR struct op_collector collector = { .command = command };
+	siginfo_t info;
+	sigset_t held;
+
+	if (command->pid && kill(command->pid, 0) != 0 && errno == ESRCH)
+		return op_fail(&outcome->err, 0, "check the pid with ps", "there is no process %d",
+			       command->pid);
+	op_hold_signals(&held);
+	if (!op_collector_start(&collector, command->pid, outcome))
+		return false;
+	op_collector_publish(&collector, &outcome->notes);
+
+	int64_t deadline = command->duration ? op_monotonic_now() + command->duration : 0;
+
+	/* Now, since people and scripts wait for it. */
+	op_note(&outcome->notes, "profiling; Ctrl-C ends it");
+	op_notes_print(stderr, program_invocation_short_name, &outcome->notes);
+	op_notes_free(&outcome->notes);
+	while (!op_collector_has_ended(&collector) &&
+	       op_await_signal(&held, deadline, &info) == SIGCHLD)
+		continue;
+	if (!op_collector_stop(&collector, &outcome->err))
+		return false;
+	op_collector_sign_off(&collector, &outcome->notes);
+	return true;
+}

@@ -1,0 +1,86 @@
+/* Starts opd, and waits for its word that it is ready. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "control/daemon.h"
+#include "libop/file.h"
+
+#define READY_FD 3
+
+/* The daemon outlives its caller, and must not hold the caller's pipes and locks open. */
+static void close_from(int first)
+{
+#ifdef SYS_close_range
+	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+		return;
+#endif
+	OP_AUTO_DIR DIR *open_fds = opendir("/proc/self/fd");
+
+	for (struct dirent *entry; open_fds && (entry = readdir(open_fds));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd >= first && fd != dirfd(open_fds))
+			close(fd);
+	}
+}
+
+static _Noreturn void become_daemon(const char *path, const op_words *arguments, int ready)
+{
+	const char **argv = op_alloc(arguments->count + 3, sizeof(*argv));
+	int null = open("/dev/null", O_RDWR);
+	struct op_err err;
+	sigset_t none;
+
+	argv[0] = path;
+	argv[1] = op_format("--ready-fd=%d", READY_FD);
+	for (size_t i = 0; i < arguments->count; i++)
+		argv[i + 2] = arguments->at[i];
+	/* Out of reach of Ctrl-C, Ctrl-Z and signals to the caller's group. */
+	setsid();
+	signal(SIGTERM, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	fcntl(STDERR_FILENO, F_SETFD, 0);
+	dup2(ready, READY_FD);
+	fcntl(READY_FD, F_SETFD, 0);
+	close_from(READY_FD + 1);
+	execv(path, (char **)argv);
+	op_err_set(&err, errno, "install opkit again", "cannot run %s", path);
+	op_message_send(READY_FD, op_reply_create(&err, NULL));
+	_exit(EXIT_FAILURE);
+}
+
+bool op_daemon_spawn(const op_words *arguments, pid_t *child, struct op_notes *notes,
+		     struct op_err *err)
+{
+	OP_AUTO_FREE char *path = NULL;
+	int ends[2];
+
+	if (!op_find_program("daemon", "opd", &path, err))
+		return false;
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return op_fail(err, errno, "raise the limit on open files (ulimit -n)",
+			       "cannot make a pipe for the daemon");
+
+	OP_AUTO_CLOSE int ready = ends[0];
+
+	*child = fork();
+	if (*child == 0)
+		become_daemon(path, arguments, ends[1]);
+	op_close(&ends[1]);
+	if (*child < 0)
+		return op_fail(err, errno, "check the limit on processes (ulimit -u)",
+			       "cannot start the daemon");
+	if (op_reply_receive(ready, op_work_patience(), NULL, notes, err))
+		return true;
+	if (err->errnum == ETIMEDOUT)
+		kill(*child, SIGKILL);
+	waitpid(*child, NULL, 0);
+	return false;
+}
