@@ -7,21 +7,6 @@
 #include "libop/settings/table.h"
 #include "libop/text.h"
 
-void op_words_add(op_words *words, const char *word)
-{
-	char *copy = op_strdup(word);
-
-	*OP_PUSH(words) = copy;
-}
-
-void op_words_free(op_words *words)
-{
-	for (size_t i = 0; i < words->count; i++)
-		free(words->at[i]);
-	free(words->at);
-	*words = (op_words){ 0 };
-}
-
 void op_settings_init(struct op_settings *settings)
 {
 	struct op_err unused;

@@ -19,8 +19,20 @@ enum op_unwind_method { OP_UNWIND_AUTO, OP_UNWIND_FP, OP_UNWIND_DWARF };
 typedef OP_ARRAY(char *) op_words;
 
 /* Appends a copy. */
-void op_words_add(op_words *words, const char *word);
-void op_words_free(op_words *words);
+static inline void op_words_add(op_words *words, const char *word)
+{
+	char *copy = op_strdup(word);
+
+	*OP_PUSH(words) = copy;
+}
+
+static inline void op_words_free(op_words *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		free(words->at[i]);
+	free(words->at);
+	*words = (op_words){ 0 };
+}
 
 #define OP_AUTO_WORDS OP_CLEANUP(op_words_free)
 
