@@ -299,8 +299,11 @@ static bool find_day(const struct fields *fields, int64_t now, int64_t after, ti
 		       day_matches(fields, *midnight);
 	}
 	if (fields->days_ago != UNSET || after) {
-		*midnight += after ? (*midnight + second <= reading) * 86400L
-				   : -fields->days_ago * 86400L;
+		/* Tomorrow is not meant while it is still to come. */
+		bool tomorrow = *midnight + second <= reading &&
+				*midnight + 86400 <= reading_at(fields, now / OP_SECOND, &local);
+
+		*midnight += after ? tomorrow * 86400L : -fields->days_ago * 86400L;
 		return true;
 	}
 	if (fields->last || (fields->month == UNSET && *midnight + second > reading))

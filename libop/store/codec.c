@@ -97,7 +97,7 @@ static bool take_strings(struct op_decoder *decoder, const struct op_envelope *e
 }
 
 /* Ids are positions, so a row that repeats an earlier one is an error. */
-static bool fill_table(struct op_table *table, const struct op_rows *rows)
+static bool fill_table(struct op_table *table, const struct op_stored_rows *rows)
 {
 	for (size_t i = 0; i < rows->count; i++) {
 		const char *row = (const char *)rows->at + i * table->row_size;
@@ -122,7 +122,7 @@ static bool label_sets_are_short(const struct op_profile *profile)
 	return true;
 }
 
-static void name_writer(const struct op_rows *slices, op_id writer)
+static void name_writer(const struct op_stored_rows *slices, op_id writer)
 {
 	for (size_t i = 0; i < slices->count; i++) {
 		struct op_slice_row *slice = (struct op_slice_row *)slices->at + i;
@@ -141,7 +141,7 @@ bool op_take_index(struct op_decoder *decoder, const struct op_envelope *envelop
 		return false;
 	for (size_t i = 0; i < OP_LENGTH(index_tables); i++) {
 		enum op_stored_table stored = index_tables[i].stored;
-		OP_AUTO_ROWS struct op_rows rows = { 0 };
+		OP_AUTO_STORED_ROWS struct op_stored_rows rows = { 0 };
 
 		if (!op_take_rows(envelope, stored, decoder->limits, &rows))
 			return false;
@@ -156,7 +156,7 @@ bool op_take_index(struct op_decoder *decoder, const struct op_envelope *envelop
 	       op_take_rows(envelope, OP_STORED_TOTALS, decoder->limits, &decoder->totals);
 }
 
-static void add_counts(struct op_table *table, const struct op_rows *rows)
+static void add_counts(struct op_table *table, const struct op_stored_rows *rows)
 {
 	for (size_t i = 0; i < rows->count; i++) {
 		const struct op_count_row *row = (const struct op_count_row *)rows->at + i;
@@ -170,8 +170,8 @@ static void add_counts(struct op_table *table, const struct op_rows *rows)
 bool op_take_stacks(struct op_decoder *decoder, const struct op_envelope *envelope)
 {
 	struct op_table *table = &decoder->profile->frames;
-	OP_AUTO_ROWS struct op_rows frames = { 0 };
-	OP_AUTO_ROWS struct op_rows arcs = { 0 };
+	OP_AUTO_STORED_ROWS struct op_stored_rows frames = { 0 };
+	OP_AUTO_STORED_ROWS struct op_stored_rows arcs = { 0 };
 
 	if (op_take_rows(envelope, OP_STORED_FRAMES, decoder->limits, &frames) &&
 	    fill_table(table, &frames)) {
@@ -191,7 +191,7 @@ bool op_take_stacks(struct op_decoder *decoder, const struct op_envelope *envelo
 
 bool op_take_counts(struct op_decoder *decoder, const struct op_envelope *envelope)
 {
-	OP_AUTO_ROWS struct op_rows rows = { 0 };
+	OP_AUTO_STORED_ROWS struct op_stored_rows rows = { 0 };
 
 	if (!op_take_rows(envelope, OP_STORED_COUNTS, decoder->limits, &rows))
 		return false;
@@ -234,5 +234,5 @@ void op_count_totals(struct op_decoder *decoder)
 void op_decoder_free(struct op_decoder *decoder)
 {
 	op_profile_destroy(decoder->profile);
-	op_rows_free(&decoder->totals);
+	op_stored_rows_free(&decoder->totals);
 }

@@ -15,7 +15,7 @@ void op_put_counts(struct op_packer *packer, const struct op_profile *profile, c
 struct op_decoder {
 	struct op_profile *profile;
 	op_id limits[OP_STORED_TABLES];
-	struct op_rows totals;
+	struct op_stored_rows totals;
 	bool has_stacks; /* if not, every stack is taken as dropped */
 };
 

@@ -202,7 +202,7 @@ static bool in_range(const struct column *column, uint64_t value, const op_id *l
 
 /* An empty `cursor` stands for a column of zeros. */
 static bool decode(const struct column *column, struct op_cursor cursor, const op_id *limits,
-		   size_t row_size, const struct op_rows *rows)
+		   size_t row_size, const struct op_stored_rows *rows)
 {
 	bool zeros = !cursor.left;
 	unsigned char *row = rows->at;
@@ -235,7 +235,7 @@ static bool decode(const struct column *column, struct op_cursor cursor, const o
 }
 
 bool op_take_rows(const struct op_envelope *envelope, enum op_stored_table table,
-		  const op_id limits[OP_STORED_TABLES], struct op_rows *rows)
+		  const op_id limits[OP_STORED_TABLES], struct op_stored_rows *rows)
 {
 	const struct layout *layout = layout_of(table);
 	OP_AUTO_BUFFER struct op_buffer section = { 0 };
@@ -260,7 +260,7 @@ bool op_take_rows(const struct op_envelope *envelope, enum op_stored_table table
 		if (!c && section.size < count)
 			return false;
 		if (!c)
-			*rows = (struct op_rows){ op_alloc(count, layout->row_size), count };
+			*rows = (struct op_stored_rows){ op_alloc(count, layout->row_size), count };
 		if (!decode(column, op_cursor_over(section.bytes, section.size), limits,
 			    layout->row_size, rows))
 			return false;

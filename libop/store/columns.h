@@ -45,18 +45,18 @@ struct op_tick_row {
 void op_put_rows(struct op_packer *packer, enum op_stored_table table, const void *rows,
 		 const op_id *order, size_t count);
 
-struct op_rows {
+struct op_stored_rows {
 	void *at; /* from 0 */
 	size_t count;
 };
 
 /* Checks each id against `limits`, the number of rows of the table that it refers to. */
 bool op_take_rows(const struct op_envelope *envelope, enum op_stored_table table,
-		  const op_id limits[OP_STORED_TABLES], struct op_rows *rows);
+		  const op_id limits[OP_STORED_TABLES], struct op_stored_rows *rows);
 
-static inline void op_rows_free(struct op_rows *rows)
+static inline void op_stored_rows_free(struct op_stored_rows *rows)
 {
 	free(rows->at);
 }
 
-#define OP_AUTO_ROWS OP_CLEANUP(op_rows_free)
+#define OP_AUTO_STORED_ROWS OP_CLEANUP(op_stored_rows_free)

@@ -75,6 +75,17 @@ uint64_t op_envelope_size(const void *header, const char *magic)
 	return ours && size <= OP_MAX_ENVELOPE ? (uint64_t)size + OP_ENVELOPE_HEADER : 0;
 }
 
+bool op_envelope_sums_up(const void *bytes, size_t size)
+{
+	struct op_cursor cursor = op_cursor_over(bytes, size);
+
+	op_take_bytes(&cursor, 16);
+
+	uint64_t checksum = op_take_u64(&cursor);
+
+	return !cursor.bad && XXH3_64bits(cursor.at, cursor.left) == checksum;
+}
+
 enum op_soundness op_envelope_open(struct op_envelope *envelope, const char *magic,
 				   const void *bytes, size_t size)
 {
@@ -87,7 +98,7 @@ enum op_soundness op_envelope_open(struct op_envelope *envelope, const char *mag
 	op_take_u32(&cursor);
 	envelope->checksum = op_take_u64(&cursor);
 	envelope->sections = cursor;
-	if (!envelope->version || XXH3_64bits(cursor.at, cursor.left) != envelope->checksum)
+	if (!envelope->version || !op_envelope_sums_up(bytes, size))
 		return OP_DAMAGED;
 	return envelope->version > OP_STORE_VERSION ? OP_NEWER : OP_SOUND;
 }

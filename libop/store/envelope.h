@@ -39,6 +39,8 @@ struct op_envelope {
 
 /* The size of the whole envelope that `header` starts, or 0 if it starts none. */
 uint64_t op_envelope_size(const void *header, const char *magic);
+/* Whether all `size` bytes have the header's checksum, whatever else the header says. */
+bool op_envelope_sums_up(const void *bytes, size_t size);
 /* A NULL magic takes any of ours. The envelope borrows `bytes`. */
 enum op_soundness op_envelope_open(struct op_envelope *envelope, const char *magic,
 				   const void *bytes, size_t size);

@@ -44,7 +44,7 @@ static bool load(struct op_journal_reader *reader, uint64_t at, uint64_t size)
 
 static bool take_tick(struct op_journal_reader *reader)
 {
-	OP_AUTO_ROWS struct op_rows rows = { 0 };
+	OP_AUTO_STORED_ROWS struct op_stored_rows rows = { 0 };
 	const op_id no_limits[OP_STORED_TABLES] = { 0 };
 
 	if (!op_take_rows(&reader->record, OP_STORED_TICK, no_limits, &rows) || rows.count != 1)
@@ -57,6 +57,13 @@ static bool take_tick(struct op_journal_reader *reader)
 		return false;
 	reader->tick = *tick;
 	return true;
+}
+
+/* Whether the last record is all there, and only claims to be longer. */
+static bool has_wrong_size(struct op_journal_reader *reader)
+{
+	return load(reader, reader->at, reader->size - reader->at) &&
+	       op_envelope_sums_up(reader->bytes.bytes, reader->bytes.size);
 }
 
 enum finding { RECORD, NEWER, CUT_SHORT, GARBAGE, UNREADABLE };
@@ -73,6 +80,8 @@ static enum finding examine(struct op_journal_reader *reader)
 		return memcmp(reader->bytes.bytes, (char[OP_MAGIC_SIZE]){ 0 }, OP_MAGIC_SIZE) != 0
 			       ? GARBAGE
 			       : CUT_SHORT;
+	if (size > reader->size - reader->at)
+		return has_wrong_size(reader) ? GARBAGE : CUT_SHORT;
 	if (!load(reader, reader->at, size))
 		return errno == ENODATA ? CUT_SHORT : UNREADABLE;
 

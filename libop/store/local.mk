@@ -24,3 +24,7 @@ libop_libop_a_SOURCES += \
 	libop/store/upkeep.c libop/store/upkeep.h \
 	libop/store/walk.c libop/store/walk.h \
 	libop/store/writer.c libop/store/writer.h
+
+check_PROGRAMS += tests/unit/store_test tests/unit/store_crash_test \
+	tests/unit/store_history_test tests/unit/when_test
+EXTRA_DIST += tests/unit/store_support.h
