@@ -10,6 +10,7 @@ extern const struct op_format op_format_text, op_format_json, op_format_csv, op_
 extern const struct op_format op_format_folded;
 
 /* Annotation and gprof. */
+extern const struct op_format op_format_annotation, op_format_gmon;
 
 /* History and the store. */
 
@@ -27,6 +28,8 @@ static const struct op_format *const formats[] = {
 	&op_format_folded,
 
 	/* Annotation and gprof. */
+	&op_format_annotation,
+	&op_format_gmon,
 
 	/* History and the store. */
 

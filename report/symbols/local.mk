@@ -23,6 +23,8 @@ report_liboprep_a_SOURCES += \
 endif
 
 report_liboprep_a_SOURCES += \
+	report/annotate/annotate_assembly.c report/annotate/annotate_source.c \
+	report/annotate/annotation.c report/annotate/annotation.h \
 	report/annotate/decode.c report/annotate/decode.h \
 	report/annotate/disassembly.c report/annotate/disassembly.h \
 	report/annotate/gmon.c \

@@ -1,0 +1,238 @@
+/* Source files with their samples in the margin, as opannotate --source prints them. */
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "libop/file.h"
+#include "report/annotate/annotation.h"
+#include "report/format/format.h"
+
+/* A line that has samples, or that opens a function with some. */
+struct mark {
+	op_id file;
+	unsigned line;
+	op_id function; /* or 0 */
+};
+
+struct marks {
+	struct mark *at;
+	size_t count, room;
+};
+
+static int in_order(const void *left, const void *right)
+{
+	const struct mark *a = left, *b = right;
+
+	if (a->file != b->file)
+		return a->file < b->file ? -1 : 1;
+	if (a->line != b->line)
+		return a->line < b->line ? -1 : 1;
+	return (a->function > b->function) - (a->function < b->function);
+}
+
+static struct marks find_marks(const struct op_annotation *self)
+{
+	struct marks marks = { 0 };
+
+	OP_EACH(id, &self->spots) {
+		const struct op_spot *spot = op_table_row(&self->spots, id);
+
+		if (spot->kind == OP_SPOT_LINE)
+			*OP_PUSH(&marks) = (struct mark){ spot->of, (unsigned)spot->number, 0 };
+		if (spot->kind != OP_SPOT_FUNCTION)
+			continue;
+		const struct op_function *function =
+			op_names_function(self->report->names, spot->of);
+
+		if (function->file)
+			*OP_PUSH(&marks) =
+				(struct mark){ op_strings_find(&self->files, function->file),
+					       function->line, spot->of };
+	}
+	if (marks.count)
+		qsort(marks.at, marks.count, sizeof(*marks.at), in_order);
+	return marks;
+}
+
+/* Prints the line, and gives the first mark after it. */
+static const struct mark *print_line(const struct op_annotation *self, struct mark line,
+				     const char *text, const struct mark *mark,
+				     const struct mark *end, FILE *out)
+{
+	op_print_margin(self,
+			op_amounts_at(self, (struct op_spot){ line.line, line.file, OP_SPOT_LINE }),
+			out);
+	if (text)
+		op_print_code(out, text);
+	else
+		fprintf(out, "/* line %u */", line.line);
+	for (; mark < end && mark->file == line.file && mark->line <= line.line; mark++)
+		if (mark->function)
+			op_print_function_total(self, mark->function, out);
+	fputc('\n', out);
+	return mark;
+}
+
+/* Lines that the text lacks, or all sampled lines if there is no text, appear by number. */
+static void print_lines(const struct op_annotation *self, const struct marks *marks, op_id file,
+			const struct op_source_text *text, FILE *out)
+{
+	const struct mark *mark = marks->at, *end = marks->at + marks->count;
+
+	while (mark < end && mark->file != file)
+		mark++;
+	for (unsigned i = 0; text && i < text->count; i++)
+		mark = print_line(self, (struct mark){ file, i + 1, 0 }, text->at[i], mark, end,
+				  out);
+	while (mark < end && mark->file == file)
+		mark = print_line(self, *mark, NULL, mark, end, out);
+}
+
+static void print_total(const struct op_annotation *self, op_id file, FILE *out)
+{
+	fputs("/* \n * Total samples for file : \"", out);
+	op_print_text(out, op_strings_text(&self->files, file));
+	fputs("\"\n * \n * ", out);
+	op_print_amounts(self, op_amounts_at(self, (struct op_spot){ 0, file, OP_SPOT_FILE }), out);
+	fputs("\n */\n\n\n", out);
+}
+
+/* The path below `dir`, with ".." resolved so that it cannot climb out. */
+static char *path_under(const char *dir, const char *file)
+{
+	OP_AUTO_FREE char *copy = op_strdup(file);
+	OP_AUTO_BUFFER struct op_buffer path = { 0 };
+	char *rest = copy;
+
+	for (const char *part; (part = strsep(&rest, "/"));) {
+		if (strcmp(part, "..") == 0) {
+			while (path.size && path.bytes[--path.size] != '/')
+				continue;
+		} else if (*part && strcmp(part, ".") != 0) {
+			op_put_format(&path, "/%s", part);
+		}
+	}
+	return op_format("%s%.*s", dir, (int)path.size, op_buffer_text(&path));
+}
+
+static bool same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+
+	return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+/* The comments go last, so that every line keeps its number. */
+static bool write_file(const struct op_annotation *self, const struct marks *marks, op_id file,
+		       const struct op_source_text *text, struct op_err *err)
+{
+	const char *remedy = "choose another --output-dir";
+	OP_AUTO_FREE char *path = path_under(self->report->request->annotate.output_dir,
+					     op_strings_text(&self->files, file));
+	OP_AUTO_FREE char *dir = op_strndup(path, (size_t)(op_base_name(path) - path));
+
+	if (same_file(path, text->path) || same_file(path, op_strings_text(&self->files, file)))
+		return op_fail(err, 0, remedy, "the annotation of %s would overwrite it",
+			       text->path);
+	FILE *out = op_make_dirs(dir, 0755) ? fopen(path, "we") : NULL;
+
+	if (!out)
+		return op_fail(err, errno, remedy, "cannot create %s", path);
+	print_lines(self, marks, file, text, out);
+	print_total(self, file, out);
+	op_print_preamble(self, out);
+	bool failed = ferror(out);
+
+	if (fclose(out) != 0 || failed)
+		return op_fail(err, errno, remedy, "cannot write %s", path);
+	return true;
+}
+
+/* As opannotate: a pattern may match the whole path, or any run of its components. */
+static bool matches(const struct op_words *patterns, const char *path)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		for (const char *tail = path; tail;
+		     tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL)
+			if (fnmatch(patterns->at[i], tail, FNM_LEADING_DIR) == 0)
+				return true;
+	return false;
+}
+
+static size_t keep_wanted(const struct op_annotation *self, op_id *files, size_t count)
+{
+	const struct op_annotate_options *options = &self->report->request->annotate;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const char *path = op_strings_text(&self->files, files[i]);
+
+		if (op_spot_passes(self, (struct op_spot){ 0, files[i], OP_SPOT_FILE }) &&
+		    !matches(&options->exclude_files, path) &&
+		    (!options->include_files.count || matches(&options->include_files, path)))
+			files[kept++] = files[i];
+	}
+	return kept;
+}
+
+static void note_lineless(const struct op_annotation *self)
+{
+	const struct op_report *report = self->report;
+	uint64_t all = 0, without = 0;
+
+	OP_EACH(id, &report->profile->counts) {
+		const struct op_count_row *count = op_count_at(report->profile, id);
+
+		all += count->samples;
+		if (!op_names_place(report->names, count->key.image, count->key.offset)->file)
+			without += count->samples;
+	}
+	if (op_percent(without, all) >= 1)
+		op_note(report->notes,
+			"%.1f%% of the samples have no source line, and are not shown; "
+			"--annotate=assembly needs no debug data",
+			op_percent(without, all));
+}
+
+bool op_annotate_source(struct op_annotation *self, FILE *out, struct op_err *err)
+{
+	bool apart = self->report->request->annotate.output_dir, sound = true;
+	size_t count, written = 0;
+	OP_AUTO_FREE op_id *files = op_hottest(self, OP_SPOT_FILE, &count);
+
+	if (!count)
+		return op_fail(err, 0,
+			       "build with -g, install debug files, or use --annotate=assembly",
+			       "no sample has a source line");
+	count = keep_wanted(self, files, count);
+	if (!count)
+		return op_fail(err, 0, "loosen --include-file, --exclude-file or --threshold",
+			       "no source file is left to annotate");
+	struct marks marks = find_marks(self);
+
+	if (!apart)
+		op_print_preamble(self, out);
+	for (size_t i = 0; i < count && sound; i++) {
+		const op_id *row = op_table_row(&self->file_images,
+						op_table_find(&self->file_images, &files[i]));
+		const struct op_source_text *text = op_sources_read(
+			self->sources, op_strings_text(&self->files, files[i]), row[1]);
+
+		if (!apart) {
+			print_total(self, files[i], out);
+			print_lines(self, &marks, files[i], text, out);
+		} else if (text) {
+			sound = write_file(self, &marks, files[i], text, err);
+			written++;
+		}
+	}
+	free(marks.at);
+	note_lineless(self);
+	if (apart && !written)
+		return op_fail(err, 0, "say where they are with --search-dirs",
+			       "no source file could be read");
+	return sound;
+}

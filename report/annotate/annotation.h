@@ -1,0 +1,54 @@
+/* What annotated source and annotated assembly share: the sums, and opannotate's margin. */
+#pragma once
+
+#include "libop/bytes.h"
+#include "report/annotate/sources.h"
+#include "report/group/classes.h"
+
+enum op_spot_kind {
+	OP_SPOT_IMAGE,
+	OP_SPOT_FUNCTION,
+	OP_SPOT_ADDRESS, /* of a function */
+	OP_SPOT_FILE,
+	OP_SPOT_LINE, /* of a file */
+};
+
+/* Something that samples are summed for. */
+struct op_spot {
+	uint64_t number; /* an address or a line; otherwise 0 */
+	op_id of;	 /* an image, a function, or a file's id in `files` */
+	uint32_t kind;	 /* enum op_spot_kind */
+};
+
+struct op_annotation {
+	struct op_report *report;
+	struct op_rows columns; /* only its classes */
+	struct op_class_map column_map;
+	struct op_sources *sources;
+	struct op_strings files;
+	struct op_table spots;	     /* an op_spot, then an op_amount per column */
+	struct op_table file_images; /* a file's id, then the first image that names it */
+};
+
+/* One per column; all zero when the spot has no samples. */
+const struct op_amount *op_amounts_at(const struct op_annotation *annotation, struct op_spot spot);
+/* Whether any column reaches --threshold. */
+bool op_spot_passes(const struct op_annotation *annotation, struct op_spot spot);
+/* The ids of the sampled spots of a kind, hottest first. The caller frees them. */
+op_id *op_hottest(const struct op_annotation *annotation, enum op_spot_kind kind, size_t *count);
+
+/* "  1793 59.8065" per column, with a space between them. */
+void op_print_amounts(const struct op_annotation *annotation, const struct op_amount *amounts,
+		      FILE *out);
+/* The amounts and a colon; blanks in their place when they are NULL or all zero. */
+void op_print_margin(const struct op_annotation *annotation, const struct op_amount *amounts,
+		     FILE *out);
+/* The comment that gives a function's total, after a space. */
+void op_print_function_total(const struct op_annotation *annotation, op_id function, FILE *out);
+/* Keeps tabs, and escapes every other control character. */
+void op_print_code(FILE *out, const char *text);
+/* The comment that says how the listing was made. */
+void op_print_preamble(const struct op_annotation *annotation, FILE *out);
+
+bool op_annotate_source(struct op_annotation *annotation, FILE *out, struct op_err *err);
+bool op_annotate_assembly(struct op_annotation *annotation, FILE *out, struct op_err *err);

@@ -1,0 +1,142 @@
+#!/usr/bin/env bats
+# Names of real programs in four languages, debuginfod, and corrupted binaries.
+# Packages: g++ rustc golang-go llvm linux-perf debuginfod iproute2 curl bsdutils
+load ../lib/common
+load ../lib/names
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	export GOCACHE=$PWD/go-cache GOTOOLCHAIN=local GOFLAGS=-buildvcs=false
+	g++ -O2 -g -o words-cpp "$NAMES/words.cc"
+	rustc -O -g -o words-rust "$NAMES/words.rs"
+	go build -o words-go "$NAMES/words.go"
+}
+
+setup() {
+	common_setup
+	cp "$BATS_FILE_TMPDIR"/words-* .
+}
+
+installed_debug_file() {
+	readelf -n "$1" 2>/dev/null | sed -nE 's|.*Build ID: (..)(.*)|/usr/lib/debug/.build-id/\1/\2.debug|p'
+}
+
+# One run of everything, which opkit and perf both record.
+record_both() {
+	perf record -q -e cpu-clock:u -F 997 --no-buildid-cache -o perf.data -- opctl --run -- sh -c \
+		"'$WORKLOADS/apps.sh' && '$WORKLOADS/compiles.sh' 15 &&
+		./words-cpp 25 && ./words-rust 40 && ./words-go 25"
+}
+
+@test "a real run has no wrong name or line, and at least perf's names" {
+	need_root
+	record_both
+	local image checked=0 ours theirs
+	while read -r image; do
+		echo "$image"
+		nm_agrees "$image" "$image" "$(installed_debug_file "$image")"
+		checked=$((checked + 1))
+	done < <(oprep --format=json --merge=all | jq -r '.rows[] | select(.samples >= 10) | .image' | grep ^/)
+	((checked >= 8))
+	for image in words-cpp words-rust words-go; do
+		lines_agree llvm-addr2line "$PWD/$image"
+	done
+	# On perf's own samples, so that chance plays no part.
+	ours=$(oprep --input=perf.data --symbols --format=json |
+		jq '[.rows[] | select(.symbol and (.image | startswith("/"))) | .samples] | add')
+	theirs=$(perf script -i perf.data -F ip,sym,dso | grep -v '\[unknown\]' | grep -c '(/')
+	echo "# named samples: $ours, and $theirs by perf" >&3
+	holds "$theirs > 0 && $ours >= $theirs"
+}
+
+@test "C++, Rust and Go have nm's names and LLVM's inlined frames" {
+	local program
+	for program in words-cpp:1 words-rust:40 words-go:60; do
+		sample_all "${program%:*}" "${program%:*}" "${program#*:}"
+		nm_agrees "$PWD/${program%:*}"
+		inlines_agree "$PWD/${program%:*}"
+	done
+}
+
+@test "C++ and both of Rust's manglings are readable" {
+	sample_all words-cpp
+	contains "$(symbols)" "$(nm words-cpp | grep -o '_ZN5words8distinct[^.]*$' | c++filt)"
+	contains "$(symbols --demangle=smart)" "words::distinct(vector<string>&)"
+	RUSTC_BOOTSTRAP=1 rustc -O -C symbol-mangling-version=v0 -o v0 "$NAMES/words.rs"
+	RUSTC_BOOTSTRAP=1 rustc -O -Z unstable-options -C symbol-mangling-version=legacy -o legacy "$NAMES/words.rs"
+	local program
+	for program in v0:_R legacy:_ZN; do
+		nm "${program%:*}" | awk "/ ${program#*:}.*5words8distinct/ { print \$1 }" |
+			records 1 "${program%:*}" | fresh_replay
+		equal "$(symbols)" words::distinct
+	done
+}
+
+@test "a Go program without symbols is named from its own table" {
+	local flags
+	for flags in -buildmode=exe -buildmode=pie; do
+		go build "$flags" -o whole "$NAMES/words.go"
+		strip -o stripped whole
+		nm whole | awk '$3 ~ /^(main|sort|strconv)\.[A-Za-z]*$/ && $2 == "T" { print $1, $3 }' >wanted
+		cut -d ' ' -f 1 wanted | records 1 stripped | fresh_replay
+		equal "$(symbols)" "$(cut -d ' ' -f 2 wanted | sort)"
+	done
+	go build -ldflags='-s -w' -o linked-bare "$NAMES/words.go"
+	sample_all linked-bare linked-bare 20
+	contains "$(symbols)" main.distinct
+}
+
+# In the server's own network namespace, which has nothing but loopback.
+beside_server() {
+	nsenter --net --target "$SERVER" env -u http_proxy -u HTTP_PROXY -u all_proxy \
+		DEBUGINFOD_URLS=http://127.0.0.1:8002 DEBUGINFOD_CACHE_PATH="$WORK/cache" "$@"
+}
+
+isolated() {
+	[[ $(readlink "/proc/$SERVER/ns/net") != "$(readlink /proc/self/ns/net)" ]]
+}
+
+@test "debuginfod gives names and lines, and a silent one costs one short wait" {
+	need_root
+	mkdir served
+	objcopy --only-keep-debug words-cpp served/words.debug
+	strip -o stripped words-cpp
+	sample_all stripped words-cpp
+	[[ $(symbols) != *distinct* ]]
+	background unshare --net sh -c 'ip link set lo up && exec debuginfod -d :memory: -p 8002 -F served 2>log'
+	SERVER=$!
+	eventually 20 isolated
+	eventually 30 beside_server curl -sf -o /dev/null \
+		"http://127.0.0.1:8002/buildid/$(readelf -n stripped | awk '/Build ID/ { print $3 }')/debuginfo"
+	contains "$(beside_server oprep --symbols --debug-info | grep words::distinct)" words.cc:
+
+	rm -r cache
+	kill -STOP "$SERVER"
+	run -0 beside_server DEBUGINFOD_MAXTIME=2 script -qec 'oprep --symbols --no-pager' /dev/null
+	contains "$output" "Downloading "
+	contains "$output" "debuginfod gave no answer"
+	contains "$output" "[stripped+0x"
+}
+
+@test "corrupted binaries never cost another image its names" {
+	gcc -O1 -g -o sound "$NAMES/awkward.c"
+	instructions sound 4 | records 0 sound >template
+	perl -e '
+		srand 4;
+		open my $in, "<:raw", "sound" or die;
+		my $sound = do { local $/; <$in> };
+		for my $number (1 .. 150) {
+			my $bytes = $sound;
+			substr($bytes, 16 + int rand(length($bytes) - 16), 1) = chr rand 256 for 1 .. $number;
+			open my $out, ">:raw", "corrupt-$number" or die;
+			print $out $bytes;
+		}'
+	local number
+	for number in {1..150}; do
+		sed "s/pid=0/pid=$number/; s|/sound|/corrupt-$number|" template
+	done | cat - <(sed s/pid=0/pid=999/ template) | replay
+	oprep --symbols --inline --format=json >report
+	equal "$(jq '[.rows[].samples] | add' report)" $((151 * $(grep -c ^sample template)))
+	contains "$(jq -r --arg path "$PWD/sound" '.rows[] | select(.image == $path) | .symbol' report)" innermost
+	contains "$(oprep --annotate=both)" "$PWD/sound:"
+}
