@@ -52,6 +52,10 @@ typedef void op_event_visitor(const struct op_event_entry *entry, void *context)
 /* Generic hardware names are visited even where no PMU can count them. */
 void op_events_each(op_event_visitor *visit, void *context);
 
+/* Where a field lies in a tracepoint's raw data. `declaration` is as in its format: "pid_t pid". */
+bool op_tracepoint_field(const char *system, const char *name, const char *declaration,
+			 uint64_t *offset);
+
 static inline bool op_event_takes_counter(const struct op_event *event)
 {
 	return event->kind == OP_EVENT_CYCLES || event->kind == OP_EVENT_COUNTER;

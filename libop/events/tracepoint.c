@@ -54,6 +54,24 @@ static bool read_id(int tracefs, const char *name, uint64_t *id)
 	return op_read_file(tracefs, path, 64, &text) && op_parse_number(op_buffer_text(&text), id);
 }
 
+bool op_tracepoint_field(const char *system, const char *name, const char *declaration,
+			 uint64_t *offset)
+{
+	OP_AUTO_CLOSE int tracefs = open_tracefs();
+	OP_AUTO_FREE char *path = op_format("events/%s/%s/format", system, name);
+	OP_AUTO_FREE char *wanted = op_format("field:%s;\toffset:", declaration);
+	OP_AUTO_BUFFER struct op_buffer format = { 0 };
+
+	if (tracefs < 0 || !op_read_file(tracefs, path, MAX_LIST_BYTES, &format))
+		return false;
+
+	const char *found = strstr(op_buffer_text(&format), wanted);
+
+	if (found)
+		*offset = strtoull(found + strlen(wanted), NULL, 10);
+	return found;
+}
+
 static bool looks_like_tracepoint(const char *name)
 {
 	const char *colon = strchr(name, ':');
