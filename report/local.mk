@@ -22,6 +22,11 @@ report_liboprep_a_SOURCES += \
 	report/select/spelling.h report/source/registry.c report/source/scratch.c \
 	report/source/source.h report/source/store.c
 
+dist_man_MANS += doc/man/oprep.1
+dist_doc_DATA += doc/reports.md
+check_PROGRAMS += tests/unit/report_test
+FUZZERS += tests/fuzz/spec_fuzz
+
 if OPROFILE_NAMES
 OPREP_NAMES = opreport opannotate oparchive opgprof
 OP_INSTALL_HOOKS += install-oprep-names

@@ -1,0 +1,79 @@
+#!/usr/bin/env bats
+# oprep as a command: mistakes, files, pipes, terminals and its other names.
+# Packages: bsdutils man-db
+load ../lib/common
+load ../lib/reports
+
+setup_file() { build_report_programs; }
+
+# on_terminal SHELL-COMMAND
+on_terminal() {
+	TERM=xterm script -qec "$1" /dev/null </dev/null
+}
+
+@test "a mistyped command line gets a remedy" {
+	refuses "unknown option --symbls; did you mean --symbols?" --symbls
+	refuses "--threshold needs a value" --threshold
+	refuses "from 0 to 100" -t 101
+	refuses "choose from cpu, tid" --merge=core
+	refuses "choose one of text, json" --format=yaml
+	refuses "add --symbols" --debug-info
+	refuses "do not go together" -d -c
+	refuses "different views" --timeline --annotate
+	refuses "spaces around each brace" -l '{a}' '{b}'
+	refuses "cannot show a comparison" -X '{' '}' '{}'
+	refuses "ranges such as 0-3" cpu:first
+}
+
+@test "the manual has every option of --help" {
+	local option count=0
+	contains "$(oprep --version)" opkit
+	for option in $(oprep --help | grep -oE '^  (-.,|   ) --[a-z-]+' | cut -c 7-); do
+		grep -qF -- "${option//-/\\-}" "$OPKIT_SOURCE/doc/man/oprep.1" ||
+			equal "" "$option in oprep.1"
+		count=$((count + 1))
+	done
+	((count > 40))
+	equal "$(man --warnings -l "$OPKIT_SOURCE/doc/man/oprep.1" 2>&1 >/dev/null)" ""
+}
+
+@test "a file gets the format of its suffix, and survives a failure" {
+	record session 6 3 1
+	oprep -o report.csv
+	equal "$(head -n 1 report.csv)" "event,app,image,build_id,samples,weight,percent"
+	cp report.csv earlier.csv
+	refuses matches -o report.csv nothing
+	cmp report.csv earlier.csv
+	refuses "No space left on device" -o /dev/full
+	refuses "cannot write missing/report" -o missing/report
+}
+
+@test "a closed pipe ends the report in silence" {
+	record session 6 3 1
+	mkfifo pipe
+	local both writer
+	exec {both}<>pipe {writer}>pipe {both}<&-
+	oprep --symbols 2>notes.txt 1>&"$writer"
+	equal "$(<notes.txt)" ""
+}
+
+@test "a terminal gets colour and a pager, and a pipe neither" {
+	record session 6 3 1
+	export OPKIT_PAGER='sed s/^/paged:/'
+	unset NO_COLOR
+	contains "$(on_terminal 'oprep -l')" $'paged:6        \e[1m60.0000\e[m'
+	contains "$(NO_COLOR=1 on_terminal 'oprep -l')" 'paged:6        60.0000'
+	contains "$(on_terminal 'oprep -l --no-pager --color=never')" $'\n6        60.0000'
+	contains "$(oprep -l)" $'\n6        60.0000'
+}
+
+@test "as opreport it has that tool's directory and words" {
+	ln -s "$(command -v oprep)" opreport
+	record oprofile_data 6 3 1
+	unset OPKIT_SESSION_DIR
+	contains "$(./opreport --exclude-dependent --demangle=smart --symbols)" "6        85.7143  large_share"
+	run -1 ./opreport image:nothing
+	equal "${lines[0]}" "error: no sample files found: profile specification too strict ?"
+	run -1 ./opreport --session-dir nowhere
+	equal "${lines[0]}" "opreport error: No sample found"
+}

@@ -1,0 +1,129 @@
+#!/usr/bin/env bats
+# The profile specification, --by, stretches of time, and what oprep says when nothing is left.
+# Packages: jq
+load ../lib/common
+load ../lib/reports
+
+setup_file() { build_report_programs; }
+
+CONTAINER=3f2a1b4c5d6e$(printf '0%.0s' {1..52})
+
+owners() {
+	local pid
+	for pid in 7 8 9 10; do process $pid; done
+	echo "owner pid=7 user=0 cgroup=/system.slice/nginx.service"
+	echo "owner pid=8 user=65534 cgroup=/system.slice/docker-$CONTAINER.scope/init"
+	echo "owner pid=9 user=54321 cgroup=/slurm/uid_54321/job_4711/step_0"
+	echo "rename pid=9 name=solver"
+	shares 7 40 0 0
+	shares 8 30 0 0
+	shares 9 0 20 0
+	shares 10 0 0 10
+}
+
+# large_share at 08:00 UTC, and small_share at 08:10.
+two_stretches() {
+	echo "clock epoch=1700035200"
+	process 7
+	shares 7 900 0 100 time=1s
+	shares 7 100 0 400 time=601s
+}
+
+@test "images are chosen by path, base name, glob and role" {
+	cp "$PROGRAMS/thirds" other
+	{ process 7; process 8 "$WORK/other"; shares 7 60 30 0; shares 8 2 1 0; } | replay
+	equal "$(rows .samples thirds)" "60 30"
+	equal "$(rows .samples ./other)" "2 1"
+	equal "$(rows .samples 'libthirds*' other)" "30 2 1"
+	equal "$(rows .samples "image:$PROGRAMS/thirds,*/other" lib-image:'*.so')" "30 1"
+	equal "$(rows .samples image-exclude:libthirds.so)" "60 2"
+	equal "$(rows .samples image:thirds image:other)" "2 1"
+	refuses "given twice" image:other image:other
+}
+
+@test "users, units, containers and jobs are shown and chosen by name" {
+	owners | replay --label=rack=r5
+	equal "$(rows .user --by=user)" "root $(id -nu 65534) 54321 null"
+	equal "$(rows .cgroup --by=CGROUP)" "nginx.service docker:3f2a1b4c5d6e slurm:4711 null"
+	equal "$(rows '[.rack, .host]' --by=rack,host comm:solver)" "[\"r5\",\"$(uname -n)\"]"
+	equal "$(rows .samples user:root,65534)" 70
+	equal "$(rows .samples cgroup:/system.slice)" 70
+	equal "$(rows .samples "cgroup:nginx,$CONTAINER,slurm:4711")" "70 20"
+	prints -n -l --by=comm,user -t 25 <<-EOF
+		40       40.0000  thirds  $(printf '%-*s' $(($(id -nu 65534 | wc -c) + 1)) root)large_share
+		30       30.0000  thirds  $(id -nu 65534)  large_share
+	EOF
+	prints -n --by=cgroup -t 40 < <(printf '%s\n' "       40 40.0000 cgroup:nginx.service" \
+		$'\t       40 100.000 thirds')
+}
+
+@test "another host's users stay numbers" {
+	{ echo "host name=elsewhere"; owners; } | replay
+	equal "$(rows .user --by=user user:0)" 0
+	refuses "values of host include elsewhere" host:here
+}
+
+@test "a stretch is chosen in local time, rounded outward, and stated" {
+	two_stretches | replay
+	export TZ=XXX-2
+	equal "$(rows .samples -l --since='2023-11-15 10:05')" "400 100"
+	contains "$(head -n 1 notes.txt)" "2023-11-15 10:10:0"
+	equal "$(rows .samples -l --until=2023-11-15T08:05Z)" "900 100"
+	equal "$(rows .samples since:@1700035202 until:@1700035203)" 1000
+	equal "$(rows '[.time, .samples]' --by=time --step=5m)" \
+		'["2023-11-15T08:00:00Z",1000] ["2023-11-15T08:10:00Z",500]'
+	refuses "no samples" --since=2023-11-16
+	refuses "teatime" --since=teatime
+}
+
+@test "braces compare two stretches, and a note names what is beyond noise" {
+	two_stretches | replay
+	prints -l '{' until:@1700035500 '}' '{' since:@1700035500 '}' <<-EOF
+		samples  %        diff %    symbol name
+		400      80.0000  +700.0000 small_share
+		100      20.0000  -77.7778  large_share
+	EOF
+	contains "$(<notes.txt)" "beyond sampling noise: small_share (+700.0%), large_share (-77.8%)"
+}
+
+@test "sessions and inputs add up" {
+	record one 1 0 0
+	record two 20 0 0
+	{ process 7; shares 7 300 0 0; } | replay --session-dir=one --name=later
+	equal "$(rows .samples --input=one/samples/later --input two)" 320
+	equal "$(rows .samples --session-dir=one session:later,./two/samples/current)" 320
+	equal "$(rows .samples --session-dir=one session:later,x session-exclude:x)" 300
+}
+
+@test "each way to have nothing to show has its own message" {
+	refuses "there is no profile in $WORK/session; record one"
+	process 7 | replay --session-dir=idle
+	refuses "no samples" --session-dir=idle
+	owners | replay
+	refuses "none of the 100 samples in $WORK/session matches image:nothing" image:nothing
+	refuses "the profile's events are cpu-clock" event:cycles
+	refuses "record with opctl --separate=cpu" cpu:0
+	refuses "did you mean event?" evnt:cycles
+	refuses "did you mean user?" --by=usr
+	refuses "values of comm include" comm:nothing
+	refuses "--include-symbols leaves no samples" -l -i nothing
+	refuses "nowhere" session:nowhere
+	refuses "not a kind of profile" --input=/etc/passwd
+}
+
+@test "a reader without permission is told so" {
+	need_root
+	record session 1 0 0
+	run -1 as_nobody oprep
+	contains "$output" "Permission denied"
+}
+
+@test "a damaged file is named, and the rest is reported" {
+	record session 600 300 100
+	local file
+	file=$(find session/samples -name 'libthirds.so.*')
+	printf damage | dd of="$file" bs=1 seek=20 conv=notrunc status=none
+	equal "$(rows .samples)" 700
+	contains "$(<notes.txt)" "${file##*/}"
+	contains "$(<notes.txt)" "damaged 300"
+}
