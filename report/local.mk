@@ -2,6 +2,7 @@ bin_PROGRAMS += report/oprep
 report_oprep_SOURCES = report/main.c
 report_oprep_LDADD = $(OPREP_LIBS)
 
+libop_libop_a_SOURCES += libop/words.c libop/words.h
 report_liboprep_a_SOURCES += \
 	report/command/options.c report/command/options.h report/command/output.c \
 	report/command/output.h report/command/parse.c report/command/settle.c \

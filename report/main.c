@@ -62,7 +62,7 @@ int main(int argc, char **argv)
 	int status = EXIT_SUCCESS;
 	bool done;
 
-	if (op_command_parse(argc, (const char *const *)argv, &request, &done, &err) &&
+	if (op_parse_arguments(argc, (const char *const *)argv, &request, &done, &err) &&
 	    (done || run(&request, &status, &err)))
 		return status;
 	print_error(&request, &err);

@@ -12,7 +12,7 @@ enum {
 	ALL = REPORT | ANNOTATE | ARCHIVE | GPROF,
 };
 
-#define AT(field) offsetof(struct op_command, field)
+#define AT(field) offsetof(struct op_arguments, field)
 #define FLAG(field) op_set_flag, AT(request.field), NULL
 #define TEXT(field) op_set_text, AT(request.field)
 #define LIST(field) op_set_list, AT(request.field)

@@ -4,7 +4,7 @@
 #include "report/request.h"
 
 /* A command line as it is being read. */
-struct op_command {
+struct op_arguments {
 	struct op_request request;
 	char *since, *until;
 	struct op_words words; /* that are not options */
@@ -20,7 +20,7 @@ struct op_option {
 	char letter;
 	unsigned personas; /* a bit for each enum op_persona that takes it */
 	/* `value` is NULL for an option without an argument. */
-	bool (*set)(struct op_command *command, const struct op_option *option, const char *value,
+	bool (*set)(struct op_arguments *command, const struct op_option *option, const char *value,
 		    struct op_err *err);
 	size_t detail;	      /* for `set`: a field's offset in the command, or a view */
 	const char *argument; /* its name in --help */
@@ -38,7 +38,7 @@ extern const struct op_option_group op_option_groups[OP_OPTION_GROUPS];
 
 /* Reads the options and the specification, checks them, and applies the defaults. After --help
  * or --version has been printed, `*done` is true. Free the request also after a failure. */
-bool op_command_parse(int argc, const char *const *argv, struct op_request *request, bool *done,
-		      struct op_err *err);
+bool op_parse_arguments(int argc, const char *const *argv, struct op_request *request, bool *done,
+			struct op_err *err);
 /* Its last step. */
-bool op_command_settle(struct op_command *command, struct op_err *err);
+bool op_settle_arguments(struct op_arguments *command, struct op_err *err);

@@ -110,7 +110,7 @@ static bool refuse_option(const struct tables *tables, const char *program, cons
 }
 
 static bool read_options(poptContext context, const struct tables *tables,
-			 struct op_command *command, struct op_err *err)
+			 struct op_arguments *command, struct op_err *err)
 {
 	int code;
 
@@ -133,7 +133,7 @@ static bool read_options(poptContext context, const struct tables *tables,
 }
 
 /* True if that was all that was asked. */
-static bool print_help(poptContext context, const struct op_command *command)
+static bool print_help(poptContext context, const struct op_arguments *command)
 {
 	poptSetOtherOptionHelp(context, "[OPTION...] [SPECIFICATION]");
 	if (command->help) {
@@ -157,12 +157,12 @@ static void take_persona(struct op_request *request, const char *path)
 	}
 }
 
-bool op_command_parse(int argc, const char *const *argv, struct op_request *request, bool *done,
-		      struct op_err *err)
+bool op_parse_arguments(int argc, const char *const *argv, struct op_request *request, bool *done,
+			struct op_err *err)
 {
 	OP_AUTO_FREE struct tables *tables = op_alloc(1, sizeof(*tables));
 	OP_AUTO_WORDS struct op_words arguments = { 0 };
-	struct op_command command = { 0 };
+	struct op_arguments command = { 0 };
 
 	op_request_init(&command.request);
 	take_persona(&command.request, argc ? argv[0] : "");
@@ -179,7 +179,7 @@ bool op_command_parse(int argc, const char *const *argv, struct op_request *requ
 	bool ok = read_options(context, tables, &command, err);
 
 	*done = ok && print_help(context, &command);
-	ok = ok && (*done || op_command_settle(&command, err));
+	ok = ok && (*done || op_settle_arguments(&command, err));
 	poptFreeContext(context);
 	free(command.since);
 	free(command.until);

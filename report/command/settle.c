@@ -41,7 +41,7 @@ static void settle_persona(struct op_request *request)
 	}
 }
 
-static void settle_output(struct op_command *command)
+static void settle_output(struct op_arguments *command)
 {
 	struct op_request *request = &command->request;
 	const char *terminal = getenv("TERM");
@@ -121,7 +121,7 @@ static bool check_tables(const struct op_request *r, struct op_err *err)
 	return check(conflicts, OP_LENGTH(conflicts), err);
 }
 
-static bool check_general(const struct op_command *command, struct op_err *err)
+static bool check_general(const struct op_arguments *command, struct op_err *err)
 {
 	const struct op_request *r = &command->request;
 	const struct op_annotate_options *annotate = &r->annotate;
@@ -149,7 +149,7 @@ static bool check_general(const struct op_command *command, struct op_err *err)
 	return check(conflicts, OP_LENGTH(conflicts), err);
 }
 
-bool op_command_settle(struct op_command *command, struct op_err *err)
+bool op_settle_arguments(struct op_arguments *command, struct op_err *err)
 {
 	struct op_request *request = &command->request;
 	struct op_spec_times times = { command->since, command->until, op_wall_now() };

@@ -10,8 +10,8 @@
 
 /* Every setter has the one signature, whatever it needs of it. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-#define SETTER(name)                                                                   \
-	bool op_set_##name(struct op_command *command, const struct op_option *option, \
+#define SETTER(name)                                                                     \
+	bool op_set_##name(struct op_arguments *command, const struct op_option *option, \
 			   const char *value, struct op_err *err)
 
 struct choice {
@@ -19,7 +19,7 @@ struct choice {
 	unsigned value;
 };
 
-static void *field(struct op_command *command, const struct op_option *option)
+static void *field(struct op_arguments *command, const struct op_option *option)
 {
 	return (char *)command + option->detail;
 }

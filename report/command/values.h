@@ -3,7 +3,7 @@
 
 #include "report/command/options.h"
 
-typedef bool op_option_setter(struct op_command *command, const struct op_option *option,
+typedef bool op_option_setter(struct op_arguments *command, const struct op_option *option,
 			      const char *value, struct op_err *err);
 
 /* Into the field at option->detail. A list is split at commas, and a word is not. */

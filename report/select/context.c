@@ -12,7 +12,7 @@ static bool overlaps(const struct op_spec *spec, int64_t from, int64_t to)
 	return (!spec->since || to > spec->since) && (!spec->until || from < spec->until);
 }
 
-static bool host_is_wanted(const struct op_piece *piece, op_id host)
+static bool host_is_wanted(const struct op_piece_work *piece, op_id host)
 {
 	const struct op_spec *spec = piece->selector->spec;
 	const char *name = op_text(piece->from, host);
@@ -30,7 +30,7 @@ static op_id merged_slice(struct op_selector *selector, op_id host, const struct
 
 	if (id > selector->spans.count)
 		(void)OP_PUSH(&selector->spans);
-	op_stretch_widen(&selector->spans.at[id - 1], row->from, row->to);
+	op_interval_widen(&selector->spans.at[id - 1], row->from, row->to);
 	return id;
 }
 
@@ -48,14 +48,14 @@ static op_id time_label(const struct op_selector *selector, int64_t time)
 	return op_intern(selector->report->profile, op_utc_text(time).text);
 }
 
-static void select_slice(struct op_piece *piece, op_id id)
+static void select_slice(struct op_piece_work *piece, op_id id)
 {
 	struct op_selector *selector = piece->selector;
 	const struct op_slice_row *row = op_slice_at(piece->from, id);
 	struct op_piece_slice *slice = &piece->slices[id];
 
 	piece->copier.slices[id] = OP_COPY_SKIP;
-	selector->survey.timeless |= !row->from && !row->to;
+	selector->findings.timeless |= !row->from && !row->to;
 	if (!overlaps(selector->spec, row->from, row->to))
 		return;
 	slice->kept = true;
@@ -90,14 +90,14 @@ static op_id find_event(const struct op_report *report, const struct op_event_ro
 	return 0;
 }
 
-static op_id select_event(struct op_piece *piece, op_id id)
+static op_id select_event(struct op_piece_work *piece, op_id id)
 {
 	struct op_selector *selector = piece->selector;
 	struct op_report *report = selector->report;
 	struct op_event_row row = *op_event_at(piece->from, id);
 	const char *name = op_text(piece->from, row.name);
 
-	op_words_include(&selector->survey.events, name);
+	op_words_include(&selector->findings.events, name);
 	if (!piece->clock && (strcmp(name, "cpu-clock") == 0 || strcmp(name, "task-clock") == 0))
 		piece->clock = id;
 	if (!op_match_event(selector->spec, piece->from, id))
@@ -113,13 +113,13 @@ static op_id select_event(struct op_piece *piece, op_id id)
 	if (known)
 		return known;
 	if (report->needs & OP_NEED_ONE_EVENT && report->profile->events.count) {
-		op_words_include(&selector->survey.events_left_out, name);
+		op_words_include(&selector->findings.events_left_out, name);
 		return OP_COPY_SKIP;
 	}
 	return op_table_add(&report->profile->events, &row);
 }
 
-static bool is_copied(const struct op_piece *piece, op_id slice)
+static bool is_copied(const struct op_piece_work *piece, op_id slice)
 {
 	return piece->copier.slices[slice] != OP_COPY_SKIP;
 }
@@ -132,17 +132,18 @@ static uint32_t parse_separation(const char *text)
 	       (strstr(text, "cpu") ? OP_SEPARATE_CPU : 0);
 }
 
-static void track_backend(struct op_survey *survey, op_id backend, const struct op_slice_row *slice)
+static void track_backend(struct op_findings *findings, op_id backend,
+			  const struct op_slice_row *slice)
 {
-	size_t count = survey->backends.count;
+	size_t count = findings->backends.count;
 
-	if (!count || survey->backends.at[count - 1].backend != backend)
-		OP_PUSH(&survey->backends)->backend = backend;
-	op_stretch_widen(&survey->backends.at[survey->backends.count - 1].stretch, slice->from,
-			 slice->to);
+	if (!count || findings->backends.at[count - 1].backend != backend)
+		OP_PUSH(&findings->backends)->backend = backend;
+	op_interval_widen(&findings->backends.at[findings->backends.count - 1].stretch, slice->from,
+			  slice->to);
 }
 
-static void select_fact(struct op_piece *piece, struct op_fact_row fact)
+static void select_fact(struct op_piece_work *piece, struct op_fact_row fact)
 {
 	const char *key = op_text(piece->from, fact.key), *value = op_text(piece->from, fact.value);
 	struct op_piece_slice *slice = &piece->slices[fact.slice];
@@ -156,13 +157,13 @@ static void select_fact(struct op_piece *piece, struct op_fact_row fact)
 	else if (strcmp(key, OP_FACT_SCOPE) == 0)
 		slice->whole_machine = strcmp(value, "system") == 0;
 	else if (strcmp(key, OP_FACT_BACKEND) == 0)
-		track_backend(&piece->selector->survey, fact.value,
+		track_backend(&piece->selector->findings, fact.value,
 			      op_slice_at(piece->from, fact.slice));
 	fact.slice = piece->copier.slices[fact.slice];
 	op_table_add(&piece->copier.to->facts, &fact);
 }
 
-static void select_figures(struct op_piece *piece)
+static void select_figures(struct op_piece_work *piece)
 {
 	op_id user = op_strings_find(&piece->from->strings, OP_FIGURE_USER);
 	op_id system = op_strings_find(&piece->from->strings, OP_FIGURE_SYSTEM);
@@ -183,7 +184,7 @@ static void select_figures(struct op_piece *piece)
 	}
 }
 
-static bool gap_is_wanted(const struct op_piece *piece, const struct op_gap_row *gap)
+static bool gap_is_wanted(const struct op_piece_work *piece, const struct op_gap_row *gap)
 {
 	const struct op_spec *spec = piece->selector->spec;
 
@@ -191,7 +192,7 @@ static bool gap_is_wanted(const struct op_piece *piece, const struct op_gap_row 
 	       (!gap->event || op_match_event_name(spec, op_text(piece->from, gap->event)));
 }
 
-static void select_gap(struct op_piece *piece, struct op_gap_row gap)
+static void select_gap(struct op_piece_work *piece, struct op_gap_row gap)
 {
 	const struct op_spec *spec = piece->selector->spec;
 
@@ -206,7 +207,7 @@ static void select_gap(struct op_piece *piece, struct op_gap_row gap)
 	op_table_add(&piece->copier.to->gaps, &gap);
 }
 
-void op_select_context(struct op_piece *piece)
+void op_select_context(struct op_piece_work *piece)
 {
 	const struct op_profile *from = piece->from;
 	struct op_copier *copier = &piece->copier;

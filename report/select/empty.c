@@ -9,9 +9,9 @@
 
 #define MAX_LISTED 8
 
-static bool is_recorded(const struct op_survey *survey, const char *key)
+static bool is_recorded(const struct op_findings *findings, const char *key)
 {
-	return op_words_have(&survey->keys, key) || strcmp(key, "host") == 0 ||
+	return op_words_have(&findings->keys, key) || strcmp(key, "host") == 0 ||
 	       strcmp(key, "time") == 0;
 }
 
@@ -36,8 +36,8 @@ bool op_check_keys(const struct op_selector *selector, struct op_notes *notes, s
 {
 	const struct op_words *by = &selector->report->request->by;
 
-	for (size_t i = 0; selector->survey.samples && i < by->count; i++) {
-		if (is_recorded(&selector->survey, by->at[i]))
+	for (size_t i = 0; selector->findings.samples && i < by->count; i++) {
+		if (is_recorded(&selector->findings, by->at[i]))
 			continue;
 		op_err_set(err, 0, NULL, "no sample has the label '%s'", by->at[i]);
 		advise_on_key(by->at[i], err);
@@ -58,7 +58,7 @@ static void explain_no_samples(const struct op_selector *selector, const char *w
 	OP_EACH(id, &profile->losses)
 		if (op_loss_at(profile, id)->samples > worst->samples)
 			worst = op_loss_at(profile, id);
-	if (selector->survey.timeless && (spec->since || spec->until)) {
+	if (selector->findings.timeless && (spec->since || spec->until)) {
 		op_err_set(err, 0, "leave out --since and --until", "%s records no times", where);
 	} else if (notes->count) {
 		op_err_set(err, 0, NULL, "no samples can be read from %s: %s", where, notes->at[0]);
@@ -84,7 +84,7 @@ static void explain_no_samples(const struct op_selector *selector, const char *w
 
 static bool explain_event(const struct op_selector *selector, struct op_err *err)
 {
-	const struct op_words *events = &selector->survey.events;
+	const struct op_words *events = &selector->findings.events;
 	OP_AUTO_FREE char *list = op_words_join(events, ", ", MAX_LISTED);
 
 	for (size_t i = 0; i < events->count; i++)
@@ -97,11 +97,11 @@ static bool explain_event(const struct op_selector *selector, struct op_err *err
 static bool explain_label(const struct op_selector *selector, struct op_err *err)
 {
 	for (size_t i = 0; i < selector->spec->labels.count; i++) {
-		const struct op_key_survey *filter = &selector->survey.filters[i];
+		const struct op_key_findings *filter = &selector->findings.filters[i];
 		const char *key = selector->spec->labels.at[i].key;
 		OP_AUTO_FREE char *values = op_words_join(&filter->values, ", ", SIZE_MAX);
 
-		if (!is_recorded(&selector->survey, key)) {
+		if (!is_recorded(&selector->findings, key)) {
 			op_err_set(err, 0, NULL, "%s, since none has the label '%s'", err->cause,
 				   key);
 			advise_on_key(key, err);
@@ -121,14 +121,14 @@ void op_explain_empty(const struct op_selector *selector, const struct op_words 
 	const struct op_report *report = selector->report;
 	OP_AUTO_FREE char *where = op_words_join(paths, ", ", MAX_LISTED);
 	OP_AUTO_FREE char *words = op_words_join(&selector->spec->words, " ", MAX_LISTED);
-	const struct op_words *others = &selector->survey.events_left_out;
+	const struct op_words *others = &selector->findings.events_left_out;
 
-	if (!selector->survey.samples) {
+	if (!selector->findings.samples) {
 		explain_no_samples(selector, where, notes, err);
 		return;
 	}
 	op_err_set(err, 0, "run oprep without it to see what there is",
-		   "none of the %" PRIu64 " samples in %s matches %s%s", selector->survey.samples,
+		   "none of the %" PRIu64 " samples in %s matches %s%s", selector->findings.samples,
 		   where, *words ? words : "the request",
 		   report->request->exclude_dependent ? " with --exclude-dependent" : "");
 	if (!explain_event(selector, err) && !explain_label(selector, err) && others->count)

@@ -5,7 +5,7 @@
 #include "report/select/piece.h"
 #include "report/select/spelling.h"
 
-#define MAX_SURVEYED_VALUES 12
+#define MAX_EXAMPLE_VALUES 12
 
 bool op_selector_asks_about(const struct op_selector *selector, const char *key)
 {
@@ -37,8 +37,8 @@ static const char *spell(struct op_selector *selector, const struct op_label_con
 	return op_strings_text(&selector->spelled, known->spelled);
 }
 
-static const char *value_of(const struct op_piece *piece, const struct op_label_context *context,
-			    op_id labels, const char *key)
+static const char *value_of(const struct op_piece_work *piece,
+			    const struct op_label_context *context, op_id labels, const char *key)
 {
 	const struct op_profile *to = piece->copier.to;
 
@@ -49,7 +49,7 @@ static const char *value_of(const struct op_piece *piece, const struct op_label_
 	return op_label_value(piece->from, labels, key);
 }
 
-static bool passes_filters(struct op_piece *piece, const struct op_label_context *context,
+static bool passes_filters(struct op_piece_work *piece, const struct op_label_context *context,
 			   op_id labels)
 {
 	struct op_selector *selector = piece->selector;
@@ -57,21 +57,21 @@ static bool passes_filters(struct op_piece *piece, const struct op_label_context
 
 	for (size_t i = 0; i < selector->spec->labels.count; i++) {
 		const struct op_label_filter *filter = &selector->spec->labels.at[i];
-		struct op_key_survey *survey = &selector->survey.filters[i];
+		struct op_key_findings *findings = &selector->findings.filters[i];
 		const char *stored = value_of(piece, context, labels, filter->key);
 		const char *spelled = spell(selector, context, filter->key, stored);
 		bool matches = op_match_label(filter, stored, spelled);
 
-		if (spelled && survey->values.count < MAX_SURVEYED_VALUES)
-			op_words_include(&survey->values, spelled);
-		survey->matched |= matches;
+		if (spelled && findings->values.count < MAX_EXAMPLE_VALUES)
+			op_words_include(&findings->values, spelled);
+		findings->matched |= matches;
 		passes &= matches;
 	}
 	return passes;
 }
 
 /* The tgid is recorded by default, but is a column only where threads were separated. */
-static bool is_column(const struct op_piece *piece, const struct op_label_context *context,
+static bool is_column(const struct op_piece_work *piece, const struct op_label_context *context,
 		      op_id labels, const char *key)
 {
 	unsigned merge = piece->selector->report->request->merge;
@@ -92,7 +92,8 @@ static bool is_for_notes(const struct op_report *report, const char *key)
 	return report->request->view != OP_VIEW_TIMELINE && strcmp(key, "wait") == 0;
 }
 
-op_id op_select_labels(struct op_piece *piece, const struct op_label_context *context, op_id labels)
+op_id op_select_labels(struct op_piece_work *piece, const struct op_label_context *context,
+		       op_id labels)
 {
 	struct op_selector *selector = piece->selector;
 	const struct op_report *report = selector->report;

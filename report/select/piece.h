@@ -26,7 +26,7 @@ struct op_piece_slice {
 	uint64_t busy; /* nanoseconds */
 };
 
-struct op_piece {
+struct op_piece_work {
 	struct op_selector *selector;
 	const struct op_profile *from;
 	struct op_copier copier; /* its `events` are OP_COPY_SKIP where they are not wanted */
@@ -35,9 +35,9 @@ struct op_piece {
 };
 
 /* Decides on slices and events, and copies their losses, gaps, figures and facts. */
-void op_select_context(struct op_piece *piece);
+void op_select_context(struct op_piece_work *piece);
 /* The report's labels for a count's; OP_COPY_SKIP when a filter rejects them. */
-op_id op_select_labels(struct op_piece *piece, const struct op_label_context *context,
+op_id op_select_labels(struct op_piece_work *piece, const struct op_label_context *context,
 		       op_id labels);
 /* Whether --by or a filter names the key. */
 bool op_selector_asks_about(const struct op_selector *selector, const char *key);

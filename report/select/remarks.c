@@ -61,7 +61,7 @@ static void note_losses(const struct op_selector *selector, struct op_notes *not
 	op_id overflow = op_strings_find(&profile->strings, "overflow");
 
 	op_note(notes, "%" PRIu64 " samples (%.3g%% of all taken) are in no row: %s%s", lost,
-		op_percent(lost, lost + selector->survey.samples), list,
+		op_percent(lost, lost + selector->findings.samples), list,
 		overflow && by_reason[overflow]
 			? "; against overflow, raise opctl's --buffer-size or lower its --rate"
 			: "");
@@ -109,10 +109,10 @@ static void note_gaps(const struct op_profile *profile, struct op_notes *notes)
 
 static void note_backends(const struct op_selector *selector, struct op_notes *notes)
 {
-	const struct op_survey *survey = &selector->survey;
+	const struct op_findings *findings = &selector->findings;
 
-	for (size_t i = 0; survey->backends.count > 1 && i < survey->backends.count; i++) {
-		const struct op_backend_stretch *used = &survey->backends.at[i];
+	for (size_t i = 0; findings->backends.count > 1 && i < findings->backends.count; i++) {
+		const struct op_backend_stretch *used = &findings->backends.at[i];
 		OP_AUTO_FREE char *when = stretch_text(used->stretch.from, used->stretch.to);
 
 		op_note(notes, "backend %s from %s",
@@ -123,14 +123,14 @@ static void note_backends(const struct op_selector *selector, struct op_notes *n
 static void note_unsampled(const struct op_selector *selector, struct op_notes *notes)
 {
 	const struct op_profile *profile = selector->report->profile;
-	const struct op_survey *survey = &selector->survey;
+	const struct op_findings *findings = &selector->findings;
 	op_id name = op_strings_find(&profile->strings, OP_FIGURE_UNSAMPLED_SYSTEM);
-	uint64_t uncovered = survey->busy - OP_MIN(survey->busy, survey->sampled), system = 0;
+	uint64_t uncovered = findings->busy - OP_MIN(findings->busy, findings->sampled), system = 0;
 
-	if (uncovered > UNCOVERED_TIME && op_percent(uncovered, survey->busy) > UNCOVERED_PERCENT)
+	if (uncovered > UNCOVERED_TIME && op_percent(uncovered, findings->busy) > UNCOVERED_PERCENT)
 		op_note(notes, "the samples do not cover %s (%.0f%%) of the %s that CPUs were busy",
-			op_duration_text(uncovered).text, op_percent(uncovered, survey->busy),
-			op_duration_text(survey->busy).text);
+			op_duration_text(uncovered).text, op_percent(uncovered, findings->busy),
+			op_duration_text(findings->busy).text);
 	OP_EACH(id, &profile->figures)
 		if (name && op_figure_at(profile, id)->name == name)
 			system += op_figure_at(profile, id)->value;
@@ -146,9 +146,9 @@ void op_note_shortfalls(const struct op_selector *selector, struct op_notes *not
 	const struct op_profile *profile = selector->report->profile;
 	op_id warning = op_strings_find(&profile->strings, OP_FACT_WARNING);
 
-	if (selector->survey.events_left_out.count) {
+	if (selector->findings.events_left_out.count) {
 		OP_AUTO_FREE char *others =
-			op_words_join(&selector->survey.events_left_out, ", ", MAX_LISTED);
+			op_words_join(&selector->findings.events_left_out, ", ", MAX_LISTED);
 
 		op_note(notes, "this shows the event %s; event:NAME picks another: %s",
 			op_text(profile, op_event_at(profile, 1)->name), others);

@@ -21,14 +21,14 @@ struct label_memo {
 };
 
 struct counting {
-	struct op_piece *piece;
+	struct op_piece_work *piece;
 	uint8_t *verdicts;	  /* per image */
 	struct label_memo *memos; /* per set of labels */
 	unsigned needs;
 	bool keeps_apps, merges_apps, excludes_dependents;
 };
 
-static unsigned judge_image(const struct op_piece *piece, op_id image)
+static unsigned judge_image(const struct op_piece_work *piece, op_id image)
 {
 	const struct op_spec *spec = piece->selector->spec;
 	const char *path = op_text(piece->from, op_image_at(piece->from, image)->path);
@@ -118,11 +118,11 @@ static inline void select_count(struct counting *counting, const struct op_count
 	sum->weight += count->weight;
 }
 
-static void select_counts(struct op_piece *piece)
+static void select_counts(struct op_piece_work *piece)
 {
 	const struct op_profile *from = piece->from;
 	const struct op_report *report = piece->selector->report;
-	struct op_survey *survey = &piece->selector->survey;
+	struct op_findings *findings = &piece->selector->findings;
 	OP_AUTO_FREE uint8_t *verdicts = op_alloc((size_t)from->images.count + 1, 1);
 	OP_AUTO_FREE struct label_memo *memos =
 		op_alloc((size_t)from->labels.count + 1, sizeof(*memos));
@@ -143,9 +143,9 @@ static void select_counts(struct op_piece *piece)
 		const struct op_piece_slice *slice = &piece->slices[count->key.slice];
 
 		if (slice->kept)
-			survey->samples += count->samples;
+			findings->samples += count->samples;
 		if (slice->whole_machine && count->key.event == piece->clock)
-			survey->sampled += count->weight;
+			findings->sampled += count->weight;
 		select_count(&counting, count, &report->profile->counts);
 	}
 	if (report->needs & OP_NEED_STACKS)
@@ -154,17 +154,17 @@ static void select_counts(struct op_piece *piece)
 				     &report->profile->arcs);
 }
 
-static void survey_piece(const struct op_piece *piece)
+static void take_stock(const struct op_piece_work *piece)
 {
 	const struct op_profile *from = piece->from;
 	struct op_selector *selector = piece->selector;
 
 	OP_EACH(id, &from->slices)
 		if (piece->clock && piece->slices[id].whole_machine)
-			selector->survey.busy += piece->slices[id].busy;
+			selector->findings.busy += piece->slices[id].busy;
 	if (selector->report->request->by.count || selector->spec->labels.count)
 		OP_EACH(id, &from->labels)
-			op_words_include(&selector->survey.keys,
+			op_words_include(&selector->findings.keys,
 					 op_text(from, op_label_at(from, id)->key));
 }
 
@@ -172,12 +172,12 @@ void op_selector_take(void *selector, const struct op_profile *from)
 {
 	OP_AUTO_FREE struct op_piece_slice *slices =
 		op_alloc((size_t)from->slices.count + 1, sizeof(*slices));
-	struct op_piece piece = { .selector = selector, .from = from, .slices = slices };
+	struct op_piece_work piece = { .selector = selector, .from = from, .slices = slices };
 
 	op_copier_init(&piece.copier, piece.selector->report->profile, from);
 	op_select_context(&piece);
 	select_counts(&piece);
-	survey_piece(&piece);
+	take_stock(&piece);
 	op_copier_free(&piece.copier);
 }
 
@@ -185,7 +185,8 @@ void op_selector_init(struct op_selector *selector, struct op_report *report,
 		      const struct op_spec *spec)
 {
 	*selector = (struct op_selector){ .report = report, .spec = spec };
-	selector->survey.filters = op_alloc(spec->labels.count + 1, sizeof(struct op_key_survey));
+	selector->findings.filters =
+		op_alloc(spec->labels.count + 1, sizeof(struct op_key_findings));
 	op_strings_init(&selector->spelled);
 	op_table_init(&selector->spellings, sizeof(struct op_spelling),
 		      offsetof(struct op_spelling, spelled));
@@ -213,14 +214,14 @@ static void date_merged_slices(const struct op_selector *selector)
 void op_selector_finish(struct op_selector *selector)
 {
 	struct op_report *report = selector->report;
-	struct op_stretch covered = { 0 };
+	struct op_interval covered = { 0 };
 
 	if (!(report->needs & OP_NEED_SLICES))
 		date_merged_slices(selector);
 	OP_EACH(id, &report->profile->slices) {
 		const struct op_slice_row *slice = op_slice_at(report->profile, id);
 
-		op_stretch_widen(&covered, slice->from, slice->to);
+		op_interval_widen(&covered, slice->from, slice->to);
 	}
 	report->from = covered.from;
 	report->to = covered.to;
@@ -228,15 +229,15 @@ void op_selector_finish(struct op_selector *selector)
 
 void op_selector_free(struct op_selector *selector)
 {
-	struct op_survey *survey = &selector->survey;
+	struct op_findings *findings = &selector->findings;
 
 	for (size_t i = 0; i < selector->spec->labels.count; i++)
-		op_words_free(&survey->filters[i].values);
-	free(survey->filters);
-	free(survey->backends.at);
-	op_words_free(&survey->events);
-	op_words_free(&survey->events_left_out);
-	op_words_free(&survey->keys);
+		op_words_free(&findings->filters[i].values);
+	free(findings->filters);
+	free(findings->backends.at);
+	op_words_free(&findings->events);
+	op_words_free(&findings->events_left_out);
+	op_words_free(&findings->keys);
 	op_strings_free(&selector->spelled);
 	op_table_free(&selector->spellings);
 	free(selector->spans.at);

@@ -3,12 +3,12 @@
 
 #include "report/report.h"
 
-struct op_stretch {
+struct op_interval {
 	int64_t from, to;
 };
 
 /* Times of 0 are unknown, and change nothing. */
-static inline void op_stretch_widen(struct op_stretch *stretch, int64_t from, int64_t to)
+static inline void op_interval_widen(struct op_interval *stretch, int64_t from, int64_t to)
 {
 	if (!from && !to)
 		return;
@@ -18,22 +18,22 @@ static inline void op_stretch_widen(struct op_stretch *stretch, int64_t from, in
 
 struct op_backend_stretch {
 	op_id backend; /* a string */
-	struct op_stretch stretch;
+	struct op_interval stretch;
 };
 
 /* A label that a filter asks about, as the samples had it. */
-struct op_key_survey {
+struct op_key_findings {
 	struct op_words values; /* some of them, spelled */
 	bool matched;
 };
 
 /* What was learned on the way, for notes, and to say why a selection is empty. */
-struct op_survey {
+struct op_findings {
 	uint64_t samples;	/* in the stretch, before any filter */
 	uint64_t busy, sampled; /* nanoseconds, over the slices that sampled all CPUs by a clock */
 	bool timeless;		/* some slice had no times */
 	struct op_words events, events_left_out, keys;
-	struct op_key_survey *filters; /* one per label filter of the specification */
+	struct op_key_findings *filters; /* one per label filter of the specification */
 	OP_ARRAY(struct op_backend_stretch) backends;
 };
 
@@ -45,8 +45,8 @@ struct op_spelling {
 struct op_selector {
 	struct op_report *report;
 	const struct op_spec *spec;
-	struct op_survey survey;
-	OP_ARRAY(struct op_stretch) spans; /* of the report's slices, while they are merged */
+	struct op_findings findings;
+	OP_ARRAY(struct op_interval) spans; /* of the report's slices, while they are merged */
 	struct op_strings spelled;
 	struct op_table spellings; /* op_spelling: a cache, as looking up a user can be slow */
 	char local_host[256];

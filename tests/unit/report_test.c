@@ -215,7 +215,7 @@ static char *notes_for(const char *option)
 
 	setenv("TZ", "UTC", 1);
 	assert_true(
-		op_command_parse(2, (const char *[]){ "oprep", option }, &request, &done, &err));
+		op_parse_arguments(2, (const char *[]){ "oprep", option }, &request, &done, &err));
 	op_selector_init(&selector, &report, &request.spec);
 	op_selector_take(&selector, piece);
 	op_selector_finish(&selector);
