@@ -5,6 +5,7 @@
 #include "libop/bytes.h"
 #include "report/format/format.h"
 #include "report/pictures/calltree.h"
+#include "report/pictures/caption.h"
 
 static void put_frame(struct op_buffer *line, const struct op_tree *tree, op_id node)
 {
@@ -29,12 +30,9 @@ static void put_frame(struct op_buffer *line, const struct op_tree *tree, op_id 
 /* What a count of 1 stands for. */
 static double weight_of_one(const struct op_report *report, struct op_amount total)
 {
-	const struct op_profile *profile = report->profile;
-	op_id event = op_count_at(profile, 1)->key.event;
-
-	if (strcmp(op_text(profile, op_event_at(profile, event)->name), "wait") == 0)
+	if (strcmp(op_event_title(report->profile, op_sole_event(report)), "wait") == 0)
 		return 1000;
-	return total.weight ? (double)total.weight / (double)total.samples : 1;
+	return total.weight && total.samples ? (double)total.weight / (double)total.samples : 1;
 }
 
 static bool write_folded(struct op_report *report, FILE *out, struct op_err *err)

@@ -7,7 +7,8 @@
 extern const struct op_format op_format_text, op_format_json, op_format_csv, op_format_xml;
 
 /* Stacks, pictures and exports. */
-extern const struct op_format op_format_folded;
+extern const struct op_format op_format_folded, op_format_svg, op_format_html, op_format_pprof,
+	op_format_callgrind, op_format_tree_text, op_format_tree_json, op_format_top;
 
 /* Annotation and gprof. */
 extern const struct op_format op_format_annotation, op_format_gmon;
@@ -26,6 +27,13 @@ static const struct op_format *const formats[] = {
 	&op_format_xml,
 	/* Stacks, pictures and exports. */
 	&op_format_folded,
+	&op_format_svg,
+	&op_format_html,
+	&op_format_pprof,
+	&op_format_callgrind,
+	&op_format_tree_text,
+	&op_format_tree_json,
+	&op_format_top,
 
 	/* Annotation and gprof. */
 	&op_format_annotation,

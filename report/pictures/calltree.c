@@ -131,3 +131,12 @@ void op_tree_grow(struct op_tree *tree, const struct op_report *report)
 		add_counts(tree, report->baseline, true);
 	op_tree_finish(tree);
 }
+
+void op_note_if_stackless(struct op_report *report)
+{
+	OP_EACH(id, &report->profile->counts)
+		if (op_count_at(report->profile, id)->key.stack)
+			return;
+	op_note(report->notes, "these samples have no stacks, so application, image and symbol "
+			       "stand in for them; record with opctl --callgraph");
+}

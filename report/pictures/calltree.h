@@ -94,6 +94,9 @@ const char *op_frame_kind_name(enum op_frame_kind kind);
  * for want of a name. The caller frees it. */
 char *op_frame_name(const struct op_report *report, op_id function);
 
+/* Says so, if no count has a stack. */
+void op_note_if_stackless(struct op_report *report);
+
 /* Places the counts of one report in a tree. */
 struct op_tree_mapper {
 	struct op_tree *tree;

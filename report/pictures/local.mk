@@ -1,3 +1,56 @@
 report_liboprep_a_SOURCES += \
-	report/pictures/calltree.c report/pictures/calltree.h report/pictures/mapper.c \
-	report/format/folded.c
+	report/pictures/assets.h report/pictures/branches.c report/pictures/branches.h \
+	report/pictures/calltree.c report/pictures/calltree.h report/pictures/caption.c \
+	report/pictures/caption.h report/pictures/excerpt.c report/pictures/excerpt.h \
+	report/pictures/mapper.c \
+	report/format/callgrind.c report/format/folded.c report/format/tree.c \
+	report/format/html/code.c report/format/html/code.h report/format/html/data.c \
+	report/format/html/draft.c report/format/html/html.c report/format/html/json.c \
+	report/format/html/json.h report/format/html/page.c report/format/html/page.h \
+	report/format/pprof/encode.h report/format/pprof/pprof.c report/format/svg/svg.c \
+	report/top/top.c report/top/top.h
+nodist_report_liboprep_a_SOURCES = report/pictures/assets.c
+
+if HAVE_NCURSES
+report_liboprep_a_SOURCES += \
+	report/top/keys.c report/top/load.c report/top/rows.c report/top/screen.c \
+	report/top/terminal.c
+endif
+
+PPROF_GENERATED = report/format/pprof/pprof.pb-c.c report/format/pprof/pprof.pb-c.h
+if HAVE_PROTOBUF
+report_liboprep_a_SOURCES += report/format/pprof/encode.c
+nodist_report_liboprep_a_SOURCES += $(PPROF_GENERATED)
+report/format/pprof/encode.$(OBJEXT): report/format/pprof/pprof.pb-c.h
+endif
+
+report/format/pprof/pprof.pb-c.h: report/format/pprof/pprof.pb-c.c
+report/format/pprof/pprof.pb-c.c: report/format/pprof/pprof.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=. \
+		$(top_srcdir)/report/format/pprof/pprof.proto
+
+PAGE = $(top_srcdir)/report/format/html/page
+PAGE_STYLES = $(PAGE)/theme.css $(PAGE)/layout.css $(PAGE)/tables.css
+# Each comes after those that it imports.
+PAGE_MODULES = \
+	$(PAGE)/profile.js $(PAGE)/state.js $(PAGE)/dom.js $(PAGE)/units.js $(PAGE)/colours.js \
+	$(PAGE)/selection.js $(PAGE)/search.js $(PAGE)/boxes.js $(PAGE)/flame.js \
+	$(PAGE)/timeline.js $(PAGE)/table.js $(PAGE)/details.js $(PAGE)/ranks.js \
+	$(PAGE)/controls.js $(PAGE)/splitter.js $(PAGE)/main.js
+SVG = $(top_srcdir)/report/format/svg
+EMBED = $(top_srcdir)/build-aux/embed
+EMBEDDED = $(PAGE)/body.html $(PAGE_STYLES) $(PAGE_MODULES) $(SVG)/flame.css $(SVG)/zoom.js
+
+report/pictures/assets.c: $(EMBED) $(EMBEDDED)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && { \
+		echo '#include "report/pictures/assets.h"' && \
+		$(EMBED) op_page_body $(PAGE)/body.html && \
+		$(EMBED) op_page_style $(PAGE_STYLES) && \
+		$(EMBED) op_page_script $(PAGE_MODULES) && \
+		$(EMBED) op_svg_style $(SVG)/flame.css && \
+		$(EMBED) op_svg_script $(SVG)/zoom.js; \
+	} >$@.new && mv $@.new $@
+
+CLEANFILES += report/pictures/assets.c $(PPROF_GENERATED)
+EXTRA_DIST += $(EMBED) $(EMBEDDED) report/format/pprof/pprof.proto
+dist_doc_DATA += doc/pictures.md

@@ -1,0 +1,103 @@
+/* --format=html: one self-contained page, with as much detail as fits in its size. */
+#include "report/format/format.h"
+#include "report/format/html/page.h"
+#include "report/pictures/assets.h"
+
+/* The rest is for the script, the style and the markup. */
+#define MOST_DATA_BYTES (OP_PAGE_MEGABYTES * 1000000 - 200000)
+#define MOST_SLICES 1500
+#define FEW_SLICES 60
+#define FIRST_SHARE 1e-6
+#define SMALL_SHARE 1e-4
+
+/* The key with the most values, or NULL. */
+static const char *dearest_label(const struct op_profile *labels)
+{
+	OP_AUTO_FREE size_t *values = op_alloc(labels->strings.table.count + 1, sizeof(*values));
+	struct op_table pairs;
+	op_id dearest = 0;
+
+	op_table_init(&pairs, sizeof(op_id[2]), sizeof(op_id[2]));
+	OP_EACH(id, &labels->labels) {
+		const struct op_label_row *label = op_label_at(labels, id);
+		op_id known = pairs.count;
+
+		if (op_table_add(&pairs, (op_id[]){ label->key, label->value }) > known &&
+		    ++values[label->key] > values[dearest])
+			dearest = label->key;
+	}
+	op_table_free(&pairs);
+	return dearest ? op_text(labels, dearest) : NULL;
+}
+
+/* Gives up what costs most and tells least. False when nothing is left to give up. */
+static bool lessen(struct op_page_detail *detail, const struct op_page_draft *draft,
+		   size_t stack_bytes)
+{
+	bool stacks_are_dear = stack_bytes > MOST_DATA_BYTES / 2;
+	const char *label = dearest_label(draft->labels);
+
+	if (!stacks_are_dear && draft->slices.count > FEW_SLICES)
+		detail->slices = OP_MAX((unsigned)draft->slices.count / 3, FEW_SLICES - 1);
+	else if (!stacks_are_dear && detail->least_share >= SMALL_SHARE && label)
+		op_words_add(&detail->lost_labels, label);
+	else if (detail->least_share < 1)
+		detail->least_share = detail->least_share ? 2.5 * detail->least_share : FIRST_SHARE;
+	else
+		return false;
+	return true;
+}
+
+static bool fit_data(const struct op_page *page, struct op_buffer *data)
+{
+	struct op_page_detail detail = { .slices = MOST_SLICES };
+	bool fits = false;
+
+	for (bool trying = true; trying;) {
+		struct op_page_draft draft;
+
+		op_page_draft_init(&draft, page, &detail);
+
+		size_t stack_bytes = op_page_write(&draft, data);
+
+		fits = data->size <= MOST_DATA_BYTES;
+		if (fits)
+			op_page_explain(&draft, page->report->notes);
+		trying = !fits && lessen(&detail, &draft, stack_bytes);
+		op_page_draft_free(&draft);
+	}
+	op_words_free(&detail.lost_labels);
+	return fits;
+}
+
+static bool write_html(struct op_report *report, FILE *out, struct op_err *err)
+{
+	OP_CLEANUP(op_page_free) struct op_page page;
+	OP_AUTO_BUFFER struct op_buffer data = { 0 };
+
+	op_note_if_stackless(report);
+	op_page_init(&page, report);
+	if (!fit_data(&page, &data))
+		return op_fail(err, 0, "select less, with --since or a profile specification",
+			       "the page would be over %d MB even when pruned", OP_PAGE_MEGABYTES);
+	fprintf(out,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+		"script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		"<meta name=\"generator\" content=\"" PACKAGE_STRING "\">\n"
+		"<link rel=\"icon\" href=\"data:,\">\n<title>opkit</title>\n"
+		"<style>\n%s</style>\n</head>\n<body>\n%s"
+		"<script id=\"profile\" type=\"application/json\">\n%s\n</script>\n"
+		"<script type=\"module\">\n%s</script>\n</body>\n</html>\n",
+		op_page_style, op_page_body, op_buffer_text(&data), op_page_script);
+	return true;
+}
+
+const struct op_format op_format_html = {
+	.view = OP_VIEW_PROFILE,
+	.name = "html",
+	.suffixes = { ".html", ".htm" },
+	.needs = OP_NEED_TREE | OP_NEED_SLICES | OP_NEED_LABELS | OP_NEED_BASELINE,
+	.write = write_html,
+};

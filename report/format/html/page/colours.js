@@ -1,0 +1,69 @@
+// Colours for the canvases. The style sheet chooses them, so that they follow the theme.
+
+import { element } from "./dom.js";
+import { profile } from "./profile.js";
+
+/** @typedef {[number, number, number]} Rgb */
+
+/** @type {Map<string, Rgb>} */
+const knownColours = new Map();
+
+/** Call it when the theme may have changed. */
+export function forgetColours() {
+  knownColours.clear();
+}
+
+/** @param {string} name A custom property, without its dashes. */
+function themeRgb(name) {
+  let rgb = knownColours.get(name);
+  if (!rgb) {
+    const probe = document.body.appendChild(element("span", { hidden: true }));
+    probe.style.color = `var(--${name})`;
+    const [red, green, blue] = (getComputedStyle(probe).color.match(/[\d.]+/g) ?? []).map(Number);
+    probe.remove();
+    rgb = [red, green, blue];
+    knownColours.set(name, rgb);
+  }
+  return rgb;
+}
+
+/** @param {string} name */
+export function themeColour(name) {
+  return `rgb(${themeRgb(name).join(" ")})`;
+}
+
+/**
+ * @param {string} from
+ * @param {string} to
+ * @param {number} amount From 0 to 1.
+ */
+export function mixedColour(from, to, amount) {
+  const target = themeRgb(to);
+  const mixed = themeRgb(from).map((value, i) => Math.round(value + (target[i] - value) * amount));
+  return `rgb(${mixed.join(" ")})`;
+}
+
+/**
+ * Neighbours of one kind differ a little, and inlined code is a pale shade of its kind.
+ * @param {number} index
+ */
+export function frameColour(index) {
+  const frame = profile.frames[index];
+  return mixedColour(frame.kind, "paper", frame.inlined ? 0.62 : ((index * 7) % 5) * 0.05);
+}
+
+/**
+ * Full colour means doubled or halved, or more.
+ * @param {number} now
+ * @param {number} before
+ */
+export function changeColour(now, before) {
+  const change = Math.abs(now - before) / Math.max(now, before, 1);
+  return mixedColour("same", now > before ? "more" : "less", Math.min(2 * change, 1));
+}
+
+/** @param {number} index */
+export function frameSwatch(index) {
+  const { kind, inlined } = profile.frames[index];
+  return element("i", { className: `swatch ${kind}${inlined ? " inlined" : ""}`, title: kind });
+}
