@@ -1,0 +1,142 @@
+#!/usr/bin/env bats
+# Folded stacks, --tree, the flame graph, callgrind and the page's data, from replayed stacks.
+# Packages: valgrind libxml2-utils jq
+
+load ../lib/common
+load ../lib/pictures
+
+folded() {
+	oprep --format=folded "$@" 2>/dev/null | sort
+}
+
+tree() {
+	oprep --no-header "$@" 2>/dev/null | sed 's/  (.*branches)$//'
+}
+
+page_data() {
+	sed -n '/^<script id="profile"/{n;p}' "$1"
+}
+
+@test "folded stacks name every frame, inlined ones too" {
+	replay_known_stacks
+	equal "$(folded)" "\
+branches;[truncated];main;parse 10
+branches;[truncated];main;parse;copy 40
+branches;[truncated];main;recurse;recurse;recurse 25
+branches;[truncated];main;render;copy 20
+branches;[truncated];main;render;has_inline;inner_step_[i] 5"
+}
+
+@test "without stacks, the image stands in for the callers" {
+	build_branches
+	{ process && stack 3 parse; } | replay
+	run --separate-stderr oprep --tree
+	contains "$stderr" "--callgraph"
+	equal "$(folded)" "branches;branches;parse 3"
+}
+
+@test "a folded count is weight over the mean period, and microseconds for a wait" {
+	build_branches
+	replay <<-EOF
+		event name=cpu-clock
+		event name=wait
+		$(process)
+		$(FIELDS=weight=3000000 stack 2 main parse)
+		$(FIELDS=weight=1000000 stack 2 main render)
+		$(FIELDS="event=wait weight=250000" stack 2 main copy)
+	EOF
+	equal "$(folded | sed 's/.*;//')" $'parse 3\nrender 1'
+	equal "$(folded event:wait | sed 's/.*;//')" "copy 500"
+}
+
+@test "a function without a name is its image and its start" {
+	build_branches
+	strip -o stripped branches
+	{ process stripped && stack 1 main parse; } | replay
+	contains "$(folded)" ";[stripped+$(offset_of branches parse)] 1"
+}
+
+@test "--tree gives total and self, heaviest first" {
+	replay_known_stacks
+	equal "$(tree --tree)" '100.00%       100                     branches
+100.00%       100                     [truncated]
+100.00%       100                     main
+ 50.00%        50   10.00%        10  |- parse
+ 40.00%        40   40.00%        40  |  copy
+ 25.00%        25                     |- recurse
+ 25.00%        25                     |  recurse
+ 25.00%        25   25.00%        25  |  recurse
+ 25.00%        25                     `- render
+ 20.00%        20   20.00%        20     |- copy
+  5.00%         5                        `- has_inline
+  5.00%         5    5.00%         5        inner_step'
+}
+
+@test "--tree starts at the focus, in either direction" {
+	replay_known_stacks
+	equal "$(tree --tree --focus=render | awk '{ print $2, $NF }' | xargs)" \
+		"25 render 20 copy 5 has_inline 5 inner_step"
+	oprep --tree=callers --focus=copy -o tree.json
+	equal "$(jq -c '[.rows[] | select(.parent == null or .parent == 0) | [.name, .total_samples]]' tree.json)" \
+		'[["copy",60],["parse",40],["render",20]]'
+}
+
+@test "--tree hides light branches, says so, and shows them on request" {
+	build_branches
+	{ process && stack 999 main parse && stack 1 main render; } | replay
+	run --separate-stderr oprep --tree
+	contains "$stderr" "--threshold=0"
+	[[ $output != *render* ]]
+	contains "$(tree --tree --threshold=0)" render
+}
+
+@test "callgrind_annotate reads the text report's totals, and counts recursion once" {
+	replay_known_stacks
+	oprep -o out.callgrind
+	annotated() {
+		callgrind_annotate --show=Samples --threshold=100 --auto=no --show-percs=no "$@" out.callgrind |
+			sed -nE 's/^ *([1-9][0-9]*) +[^ ]*:([a-z_]+)( .*)?$/\2 \1/p' | sort
+	}
+	equal "$(annotated)" "$(text_totals)"
+	equal "$(annotated --inclusive=yes | xargs)" \
+		"copy 60 has_inline 5 main 100 parse 50 recurse 25 render 25"
+}
+
+@test "a flame graph's boxes are as wide as their share" {
+	replay_known_stacks
+	oprep -o flame.svg
+	width() {
+		xmllint --xpath "sum(//*[@id='boxes']/*[starts-with(*[1], '$1')]/*[2]/@width)" flame.svg
+	}
+	holds "$(width parse) == 0.5 * $(width all) && $(width all) > 0"
+	holds "($(width copy) - 0.6 * $(width all)) ^ 2 < 0.01"
+}
+
+@test "the page holds the source, unless told not to" {
+	replay_known_stacks
+	oprep -o with.html
+	oprep -o without.html --no-source
+	contains "$(page_data with.html | jq -r '.code[].source[].text')" "sink += 3; /* </script>"
+	equal "$(page_data without.html | jq '[.counts.samples[]] | add')" 100
+	run -1 grep "sink += 3" without.html
+}
+
+@test "hostile names stay text" {
+	replay_hostile_names
+	for format in folded svg html callgrind; do
+		oprep --format=$format -o out.$format
+	done
+	oprep --tree -o out.txt
+	oprep --tree -o out.json
+	for file in out.*; do
+		iconv -f UTF-8 -t UTF-8 "$file" >/dev/null
+		run -1 grep $'\e' "$file"
+	done
+	equal "$(wc -l <out.folded) $(awk -F';' '/ 40$/ { print NF }' out.folded)" "5 5"
+	contains "$(cat out.txt)" "$HOSTILE_SHOWN"
+	contains "$(jq -r '.rows[].name' out.json)" "$HOSTILE_SHOWN"
+	contains "$(callgrind_annotate out.callgrind)" "$HOSTILE_SHOWN"
+	contains "$(xmllint --xpath "string(//*[@id='boxes'])" out.svg)" "$HOSTILE_SHOWN"
+	contains "$(page_data out.html | jq -r '.frames[].name')" "$HOSTILE_SHOWN"
+	equal "$(grep -o '</script' out.html | wc -l)" 2
+}
