@@ -164,7 +164,7 @@ const scenes = {
   },
 
   async hostile(page, name) {
-    assert.equal(await page.locator("#details-name").textContent(), name);
+    assert.equal(await page.locator(`${ROWS} .name`).first().textContent(), name);
     await boxShows(page, 0.1, 5, /^=1\+1<\/script><img/);
     await page.goto(`${page.url()}#frame=1e9&zoom=x.-1.99&event=length&range=5-1&search=/(/`);
     await shows(page, "#amount", /in 100 samples/);

@@ -49,7 +49,7 @@ export function mixedColour(from, to, amount) {
  */
 export function frameColour(index) {
   const frame = profile.frames[index];
-  return mixedColour(frame.kind, "paper", frame.inlined ? 0.62 : ((index * 7) % 5) * 0.05);
+  return mixedColour(frame.kind, "pale", frame.inlined ? 0.62 : ((index * 7) % 5) * 0.05);
 }
 
 /**

@@ -87,12 +87,6 @@ function startTabs(key) {
 }
 
 function legendEntries() {
-  if (profile.baseline)
-    return [
-      ["less", "Less than the baseline"],
-      ["same", "Same"],
-      ["more", "More"],
-    ];
   /** @type {Set<string>} */
   const present = new Set(
     profile.frames.map(({ kind, inlined }) => (inlined ? "program inlined" : kind)),
@@ -106,14 +100,28 @@ function legendEntries() {
   ].filter(([kind]) => present.has(kind));
 }
 
+/**
+ * @param {string} id
+ * @param {string[][]} entries Each a swatch's class and its meaning.
+ */
+function fillLegend(id, entries) {
+  for (const [kind, text] of entries) {
+    const swatch = element("i", { className: `swatch ${kind}` });
+    byId(id, HTMLElement).append(element("li", {}, swatch, text));
+  }
+}
+
 function startLegend() {
   const entries = legendEntries();
   if (profile.gaps.length) entries.push(["gap", "Gap"]);
   if (profile.losses.length) entries.push(["loss", "Loss"]);
-  for (const [kind, text] of entries) {
-    const swatch = element("i", { className: `swatch ${kind}` });
-    byId("legend", HTMLElement).append(element("li", {}, swatch, text));
-  }
+  fillLegend("legend", entries);
+  if (!profile.baseline) return;
+  fillLegend("change-legend", [
+    ["less", "Less"],
+    ["same", "As in the baseline"],
+    ["more", "More"],
+  ]);
 }
 
 function startNotes() {

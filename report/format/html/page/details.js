@@ -1,8 +1,8 @@
 // One function in detail: its callers and callees, its source, or its assembly.
 
 import { frameSwatch } from "./colours.js";
-import { barCell, byId, element, emptyNotice } from "./dom.js";
-import { imageOf, profile } from "./profile.js";
+import { byId, element, emptyNotice } from "./dom.js";
+import { baseName, imageOf, profile } from "./profile.js";
 import { eachOutermost, eachSelected, remembered, selected, selectionKey } from "./selection.js";
 import { state, update } from "./state.js";
 import { detailedFrame, nameCell, weightCells } from "./table.js";
@@ -92,16 +92,19 @@ function codeTable(frame, listing, kind) {
   });
   const hottest = weights.reduce((a, b) => Math.max(a, b), 1);
   const rows = listing.map(({ where, text, heading }, index) => {
-    if (heading) return element("tr", { className: "file" }, element("td", { colSpan: 3 }, text));
+    if (heading) {
+      const file = element("td", { colSpan: 3, title: text }, baseName(text));
+      return element("tr", { className: "file" }, file);
+    }
     const weight = weights[index];
     const row = element(
       "tr",
       { className: weight === hottest ? "hottest" : "", title: weight ? weightText(weight) : "" },
-      barCell(weight ? percentText(weight, whole) : "", 0),
+      element("td", { className: "figure" }, weight ? percentText(weight, whole) : ""),
       element("td", { className: "figure quiet" }, where),
       element("td", {}, text),
     );
-    row.style.setProperty("--heat", `${(55 * weight) / hottest}%`);
+    row.style.setProperty("--heat", `${(45 * weight) / hottest}%`);
     return row;
   });
   return element("table", { className: "code" }, element("tbody", {}, ...rows));
@@ -115,24 +118,26 @@ function codeView(frame, kind) {
   const host = hostOf(frame);
   const code = profile.code.find((candidate) => candidate.frame === host);
   if (!code)
-    return [
-      emptyNotice("The page holds code only for the functions with the most samples of their own."),
-    ];
+    return emptyNotice(
+      "The page holds code only for the functions with the most samples of their own.",
+    );
   const listing = code[kind];
-  if (typeof listing === "string") return [emptyNotice(listing)];
-  const inlinedNote = element(
-    "p",
-    { className: "aside" },
-    `Inlined in ${profile.frames[host].name}`,
-  );
-  return [host === frame ? "" : inlinedNote, codeTable(host, listing, kind)];
+  if (typeof listing === "string") return emptyNotice(listing);
+  return codeTable(host, listing, kind);
 }
 
 /** @param {number} frame */
 function renderDetailsHeading(frame) {
   const { name } = profile.frames[frame];
   const heading = byId("details-name", HTMLElement);
-  heading.replaceChildren(frameSwatch(frame), name);
+  const host = hostOf(frame);
+  const where =
+    host === frame ? baseName(imageOf(frame)) : `inlined in ${profile.frames[host].name}`;
+  heading.replaceChildren(
+    frameSwatch(frame),
+    name,
+    element("small", { className: "quiet" }, where),
+  );
   heading.title = `${name}\n${imageOf(frame)}`;
 }
 
@@ -144,7 +149,7 @@ export const renderDetails = remembered(
     if (!frame) {
       detailsPane.replaceChildren(emptyNotice("Choose a function."));
     } else if (state.pane === "source" || state.pane === "assembly") {
-      detailsPane.replaceChildren(...codeView(frame, state.pane));
+      detailsPane.replaceChildren(codeView(frame, state.pane));
     } else {
       const lists = [relativesList(frame, "callers"), relativesList(frame, "callees")];
       detailsPane.replaceChildren(...lists);

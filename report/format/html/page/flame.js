@@ -5,7 +5,7 @@ import { changeColour, frameColour, themeColour } from "./colours.js";
 import { announce, byId, freshCanvas, hideTooltip, showTooltip } from "./dom.js";
 import { imageOf, profile } from "./profile.js";
 import { searchMatches } from "./search.js";
-import { selected } from "./selection.js";
+import { remembered, selected } from "./selection.js";
 import { state, update } from "./state.js";
 import { changeText, percentText, weightText } from "./units.js";
 
@@ -58,7 +58,7 @@ function drawBox(context, box, look) {
   const frame = profile.frames[box.frame];
   const faded = look.matches ? !look.matches[box.frame] : box.depth < zoomedBox.depth;
 
-  context.globalAlpha = faded ? 0.3 : 1;
+  context.globalAlpha = faded ? 0.25 : 1;
   context.fillStyle = profile.baseline
     ? changeColour(box.weight, box.before)
     : frameColour(box.frame);
@@ -66,7 +66,7 @@ function drawBox(context, box, look) {
   context.globalAlpha = faded ? 0.7 : 1;
   if (size > 24) {
     context.font = `${frame.inlined ? "italic " : ""}12px ${look.font}`;
-    context.fillStyle = themeColour("ink");
+    context.fillStyle = themeColour(faded ? "ink" : "box-ink");
     const text = fittedText(context, frame.name, size - 2 * TEXT_MARGIN);
     context.fillText(text, left + TEXT_MARGIN, top + ROW_HEIGHT / 2);
   }
@@ -98,12 +98,28 @@ function paintFlame() {
   }
 }
 
+/** A new search scrolls to its widest match. */
+const revealMatch = remembered(
+  () => [state.search],
+  () => {
+    const matches = searchMatches()?.frames;
+    const found = flameRows.flat().filter((box) => matches?.[box.frame]);
+    if (!found.length) return;
+    const top = found.reduce((a, b) => (b.weight > a.weight ? b : a)).depth * ROW_HEIGHT;
+    const { scrollTop, clientHeight } = flamePane;
+    if (top < scrollTop || top + ROW_HEIGHT > scrollTop + clientHeight) {
+      flamePane.scrollTop = top - clientHeight / 2;
+    }
+  },
+);
+
 export function renderFlame() {
   flamePane.hidden = state.view === "ranks";
   if (flamePane.hidden) return;
   zoomedBox = boxAt(state.zoom);
   flameRows = visibleRows(zoomedBox, (zoomedBox.weight * LEAST_WIDTH) / flamePane.clientWidth);
   byId("flame-depth", HTMLElement).style.height = `${flameRows.length * ROW_HEIGHT}px`;
+  revealMatch();
   paintFlame();
 }
 

@@ -71,8 +71,9 @@ function chooseRank(frame, rank) {
 /**
  * A column of several ranks shows the slowest, since that is what holds a job up.
  * @param {[number, number[]]} row
+ * @param {number} hottest The greatest weight in the whole map.
  */
-function heatRow([frame, weights]) {
+function heatRow([frame, weights], hottest) {
   const slowest = slowestRank(weights, 0, weights.length);
   const mean = weights.reduce((sum, weight) => sum + weight) / weights.length;
   const cells = columnStarts.map((first) => {
@@ -83,7 +84,7 @@ function heatRow([frame, weights]) {
       title,
       onclick: () => chooseRank(frame, rank),
     });
-    cell.style.setProperty("--heat", `${(100 * weights[rank]) / weights[slowest]}%`);
+    cell.style.setProperty("--heat", `${(100 * weights[rank]) / hottest}%`);
     return cell;
   });
   const onclick = () => chooseRank(frame, slowest);
@@ -118,7 +119,9 @@ function heatHeadings() {
 const buildRanks = remembered(
   () => [selectionKey(), state.search],
   () => {
-    const rows = weightsByRank().map(heatRow);
+    const weights = weightsByRank();
+    const hottest = weights.flatMap((row) => row[1]).reduce((a, b) => Math.max(a, b), 1);
+    const rows = weights.map((row) => heatRow(row, hottest));
     const table = element(
       "table",
       {},

@@ -103,7 +103,7 @@ function drawUse({ context, width, bottom }) {
   const tallest = bottom - PLOT_TOP;
   const scale = peak ? tallest / peak : 0;
   const heights = new Float64Array(width);
-  context.globalAlpha = searchMatches() ? 0.35 : 1;
+  context.globalAlpha = searchMatches() ? 0.45 : 1;
   rates.forEach((layer, index) => {
     context.fillStyle = themeColour(LAYERS[index]);
     layer.forEach((rate, x) => {
@@ -183,7 +183,7 @@ function drawRange({ context, width, bottom }) {
   if (!range) return;
   const [left, right, height] = [xOf(range.from), xOf(range.to), bottom - PLOT_TOP];
   context.fillStyle = themeColour("paper");
-  context.globalAlpha = 0.72;
+  context.globalAlpha = 0.6;
   context.fillRect(0, PLOT_TOP, left, height);
   context.fillRect(right, PLOT_TOP, width - right, height);
   context.globalAlpha = 1;
