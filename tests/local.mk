@@ -9,6 +9,9 @@ CLEANFILES += $(FUZZERS)
 fuzzers: $(BUILT_SOURCES) $(noinst_LIBRARIES)
 	$(MAKE) $(AM_MAKEFLAGS) $(FUZZERS) LIBS=-fsanitize=fuzzer
 
+test-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
+
 # TIERS=all adds the slow and guest tests.
 check-local: all $(check_PROGRAMS)
 	@OPKIT_BUILD=$(abs_builddir) $(srcdir)/tests/run $(TIERS)
@@ -16,6 +19,20 @@ check-local: all $(check_PROGRAMS)
 bench: all
 	@OPKIT_BUILD=$(abs_builddir) $(srcdir)/tests/bench/run $(BENCHES)
 
-.PHONY: bench fuzzers
+.PHONY: bench fuzzers test-programs
+
+check_PROGRAMS += \
+	tests/unit/maps_test \
+	tests/unit/order_test \
+	tests/unit/perf_decode_test \
+	tests/unit/procfs_test \
+	tests/unit/profile_test \
+	tests/unit/table_test \
+	tests/unit/text_test \
+	tests/unit/watchdog_test
+FUZZERS += tests/fuzz/control_fuzz tests/fuzz/perf_record_fuzz tests/fuzz/replay_fuzz
+
+EXTRA_DIST += tests/run tests/bench tests/e2e tests/lib tests/slow tests/workloads \
+	tests/unit/unit.h tests/fuzz/control tests/fuzz/replay
 
 include tests/guest/local.mk

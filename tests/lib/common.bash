@@ -97,3 +97,21 @@ replay() {
 	{ echo "opkit-replay 1"; cat; } >"$WORK/script.replay"
 	opd --input="$WORK/script.replay" "$@"
 }
+
+# rows FILTER [OPREP-OPTIONS...]: a jq filter over the rows of the JSON report.
+rows() {
+	oprep --format=json "${@:2}" 2>/dev/null | jq -r "[.rows[]] | $1"
+}
+
+daemon_pid() {
+	opctl --status --format=json | jq -e .pid
+}
+
+# perf_descriptors PID: how many perf events the process has open.
+perf_descriptors() {
+	find "/proc/$1/fd" -lname '*perf_event*' | wc -l
+}
+
+has_ended() {
+	[[ $(ps -o state= -p "$1") != [^Z] ]]
+}

@@ -1,0 +1,76 @@
+/* Reading /proc: this very process, and listings of mappings. */
+#include "daemon/process/procfs.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "libop/file.h"
+#include "tests/unit/unit.h"
+
+TEST(a_snapshot_of_ourselves_covers_our_code)
+{
+	uintptr_t here = (uintptr_t)op_procfs_snapshot;
+	struct op_snapshot snapshot;
+	unsigned covering = 0;
+
+	prctl(PR_SET_NAME, "a) Z (b");
+	assert_true(op_procfs_snapshot(getpid(), &snapshot));
+	assert_int_equal(snapshot.threads.count, 1);
+	assert_string_equal(snapshot.threads.at[0].name, "a) Z (b");
+	for (size_t i = 0; i < snapshot.maps.count; i++) {
+		const struct op_mapping *map = &snapshot.maps.at[i];
+
+		covering += here - map->start.v < map->size && map->is_program;
+	}
+	assert_int_equal(covering, 1);
+	assert_int_equal(op_procfs_user(getpid()), geteuid());
+	op_snapshot_free(&snapshot);
+}
+
+static struct op_snapshot read_listing(const char *text)
+{
+	OP_AUTO_STREAM FILE *listing = fmemopen((char *)text, strlen(text), "r");
+	struct op_snapshot snapshot = { 0 };
+
+	op_snapshot_read_maps(&snapshot, listing, "/opt/my db");
+	return snapshot;
+}
+
+TEST(text_moved_to_huge_pages_is_still_the_file)
+{
+	struct op_snapshot snapshot =
+		read_listing("400000-600000 r--p 00000000 fe:01 77   /opt/my db\n"
+			     "600000-a00000 r-xp 00000000 00:00 0 \n"
+			     "a00000-a10000 r--p 00600000 fe:01 77   /opt/my db\n");
+
+	assert_int_equal(snapshot.maps.count, 1);
+	assert_string_equal(snapshot.maps.at[0].path, "/opt/my db");
+	assert_int_equal(snapshot.maps.at[0].start.v, 0x600000);
+	assert_int_equal(snapshot.maps.at[0].offset.v, 0x200000);
+	assert_true(snapshot.maps.at[0].is_program);
+	op_snapshot_free(&snapshot);
+}
+
+TEST(other_anonymous_code_stays_anonymous)
+{
+	struct op_snapshot snapshot =
+		read_listing("400000-600000 r--p 00000000 fe:01 77   /opt/my db\n"
+			     "600000-a00000 rwxp 00000000 00:00 0\n"
+			     "a00000-a10000 r--p 00000000 fe:01 77   /opt/my db\n"
+			     "not a mapping\n");
+
+	assert_int_equal(snapshot.maps.count, 1);
+	assert_string_equal(snapshot.maps.at[0].path, "//anon");
+	op_snapshot_free(&snapshot);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_snapshot_of_ourselves_covers_our_code),
+		cmocka_unit_test(text_moved_to_huge_pages_is_still_the_file),
+		cmocka_unit_test(other_anonymous_code_stays_anonymous),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
