@@ -19,14 +19,15 @@ struct op_instant op_instant_now(void)
 }
 
 /* A tick lasts as long as it really did, whatever the wall clock has done meanwhile. */
-static void set_times(struct op_collector *collector, struct op_tick *tick)
+static void set_times(struct op_collector *collector, struct op_tick *tick, struct op_instant now)
 {
-	struct op_instant before = collector->opened, now = op_instant_now();
+	struct op_instant before = collector->opened;
 	int64_t lasted = now.monotonic - before.monotonic;
 	int64_t late = now.wall % collector->settings.tick;
 
 	/* Ticks that end on round times merge cleanly into minutes and hours. */
-	if (late < LATE_TIMER && now.wall - late > before.wall)
+	if (late < OP_MIN(LATE_TIMER, collector->settings.tick / 50) &&
+	    now.wall - late > before.wall)
 		now = (struct op_instant){ now.wall - late, now.monotonic - late, now.boot - late };
 	tick->from = before.wall;
 	tick->to = OP_MAX(now.wall, before.wall + 1);
@@ -141,9 +142,12 @@ static struct op_tick *cut(struct op_collector *collector, const struct op_job *
 	struct op_attributor *attributor = &sampler->attributor;
 
 	OP_HOLD(&sampler->monitor);
+
+	struct op_instant now = op_instant_now();
+
 	op_sampler_catch_up(sampler);
 	op_machine_read(&collector->machine, collector->plan.follow);
-	set_times(collector, attributor->tick);
+	set_times(collector, attributor->tick, now);
 	describe(collector, attributor->tick);
 
 	struct op_tick *tick = op_attributor_end_tick(attributor, op_monotonic_now());
@@ -187,9 +191,7 @@ void op_collector_end_gap(struct op_collector *collector)
 	OP_HOLD(&sampler->monitor);
 	/* Figures count only the time that is sampled. */
 	op_machine_read(&collector->machine, collector->plan.follow);
-	if (sampler->attributor.tick->number == 1 && !collector->options->paused)
-		collector->opened = op_instant_now();
-	else
+	if (sampler->attributor.tick->number > 1 || collector->options->paused)
 		op_tick_add_gap(sampler->attributor.tick, collector->opened.wall, op_wall_now(),
 				collector->gap_reason, NULL, NULL);
 	collector->gap_reason = NULL;
