@@ -45,6 +45,8 @@ static void status(struct op_collector *collector, const struct command *command
 	json_object *events = json_object_new_array();
 
 	(void)command;
+	if (collector->tokens.count)
+		op_collector_obey_tokens(collector);
 	op_json_add_text(reply, "state", collector->running ? "running" : "paused");
 	json_object_object_add(reply, "pid", json_object_new_int(getpid()));
 	op_json_add_text(reply, "backend", collector->settings.backend);
