@@ -1,0 +1,2 @@
+dist_man_MANS += doc/man/opd.8
+dist_doc_DATA += README.md doc/architecture.md

@@ -59,6 +59,8 @@ static void status(struct op_collector *collector, const struct command *command
 
 	add_counts(reply, current_ledger(&collector->sampler), unwritten);
 	op_json_add_notes(reply, "warnings", &warnings);
+	json_object_object_add(reply, "max_disk",
+			       json_object_new_int64((int64_t)collector->settings.max_disk));
 	op_json_add_notes(reply, "released", &collector->tokens);
 	op_message_send(request->fd, reply);
 	op_close(&request->fd);
