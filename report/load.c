@@ -40,7 +40,8 @@ static unsigned implied_needs(const struct op_request *request, unsigned needs)
 		needs |= OP_NEED_SYMBOLS;
 	if (needs & (OP_NEED_SYMBOLS | OP_NEED_STACKS))
 		needs |= OP_NEED_OFFSETS;
-	if (op_words_have(&request->by, "time"))
+	if (op_words_have(&request->by, "time") || op_spec_filter(&request->spec, "time") ||
+	    op_spec_filter(&request->baseline_spec, "time"))
 		needs |= OP_NEED_SLICES;
 	return needs;
 }

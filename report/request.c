@@ -1,6 +1,16 @@
 /* Making and releasing requests. */
 #include "report/request.h"
 
+#include <string.h>
+
+struct op_label_filter *op_spec_filter(const struct op_spec *spec, const char *key)
+{
+	for (size_t i = 0; i < spec->labels.count; i++)
+		if (strcmp(spec->labels.at[i].key, key) == 0)
+			return &spec->labels.at[i];
+	return NULL;
+}
+
 void op_spec_free(struct op_spec *spec)
 {
 	struct op_words *lists[] = { &spec->sessions,

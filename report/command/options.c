@@ -16,6 +16,7 @@ enum {
 #define FLAG(field) op_set_flag, AT(request.field), NULL
 #define TEXT(field) op_set_text, AT(request.field)
 #define LIST(field) op_set_list, AT(request.field)
+#define SYMBOLS(field) op_set_symbols, AT(request.field)
 #define WORD(field) op_set_word, AT(request.field)
 #define VIEW(view) op_set_view, OP_VIEW_##view, NULL
 
@@ -70,9 +71,9 @@ static const struct op_option selecting[] = {
 	  "add up over cpu, tid, tgid, unitmask, lib or all; none keeps every application" },
 	{ "exclude-dependent", 'x', REPORT | ANNOTATE | ARCHIVE, FLAG(exclude_dependent),
 	  "leave out libraries and the kernel" },
-	{ "include-symbols", 'i', REPORT | ANNOTATE, LIST(include_symbols), "LIST",
+	{ "include-symbols", 'i', REPORT | ANNOTATE, SYMBOLS(include_symbols), "LIST",
 	  "only these functions" },
-	{ "exclude-symbols", 'e', REPORT | ANNOTATE, LIST(exclude_symbols), "LIST",
+	{ "exclude-symbols", 'e', REPORT | ANNOTATE, SYMBOLS(exclude_symbols), "LIST",
 	  "all but these functions" },
 	{ "focus", 0, REPORT, WORD(focus), "SYMBOL",
 	  "only samples with SYMBOL on their stack; may be repeated" },

@@ -7,6 +7,7 @@
 #include "libop/clock.h"
 #include "libop/control/runtime.h"
 #include "libop/file.h"
+#include "libop/kept/kept.h"
 #include "report/command/options.h"
 #include "report/format/format.h"
 #include "report/select/spec.h"
@@ -149,11 +150,40 @@ static bool check_general(const struct op_arguments *command, struct op_err *err
 	return check(conflicts, OP_LENGTH(conflicts), err);
 }
 
+static bool is_profile(const char *word)
+{
+	OP_AUTO_FREE char *samples = op_format("%s/samples", word);
+	OP_AUTO_FREE char *images = op_format("%s/" OP_KEPT_FOLDER, word);
+	bool suffix = op_ends_with(word, ".data") || op_ends_with(word, ".data.old") ||
+		      op_ends_with(word, ".tar.zst");
+
+	return suffix ? access(word, F_OK) == 0
+		      : access(samples, F_OK) == 0 && access(images, F_OK) == 0;
+}
+
+/* "oprep perf.data" can only mean --input. Within braces it would belong to one side. */
+static void take_inputs(struct op_arguments *command)
+{
+	struct op_words *words = &command->words;
+	size_t kept = 0;
+
+	if (op_words_have(words, "{"))
+		return;
+	for (size_t i = 0; i < words->count; i++) {
+		if (is_profile(words->at[i]))
+			*OP_PUSH(&command->request.inputs) = words->at[i];
+		else
+			words->at[kept++] = words->at[i];
+	}
+	words->count = kept;
+}
+
 bool op_settle_arguments(struct op_arguments *command, struct op_err *err)
 {
 	struct op_request *request = &command->request;
 	struct op_spec_times times = { command->since, command->until, op_wall_now() };
 
+	take_inputs(command);
 	if (!op_spec_parse(&command->words, &times, request, err))
 		return false;
 	settle_session_dir(request);

@@ -68,6 +68,14 @@ SETTER(list)
 	return true;
 }
 
+/* A demangled name has commas of its own, so the whole is a name too. */
+SETTER(symbols)
+{
+	if (strpbrk(value, "(<"))
+		op_words_add(field(command, option), value);
+	return op_set_list(command, option, value, err);
+}
+
 SETTER(word)
 {
 	op_words_add(field(command, option), value);

@@ -7,7 +7,8 @@ typedef bool op_option_setter(struct op_arguments *command, const struct op_opti
 			      const char *value, struct op_err *err);
 
 /* Into the field at option->detail. A list is split at commas, and a word is not. */
-op_option_setter op_set_flag, op_set_text, op_set_list, op_set_word, op_set_duration;
+op_option_setter op_set_flag, op_set_text, op_set_list, op_set_symbols, op_set_word,
+	op_set_duration;
 /* These choose the view option->detail. */
 op_option_setter op_set_view, op_set_tree, op_set_annotate, op_set_archive;
 op_option_setter op_set_threshold, op_set_gate, op_set_by, op_set_merge, op_set_sort,

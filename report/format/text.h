@@ -16,6 +16,7 @@ struct op_layout {
 	FILE *out;
 	const struct op_request *request;
 	size_t classes;
+	size_t waiting; /* the class of the event "wait", which has a time column; or SIZE_MAX */
 	bool shows_image, shows_app;
 	int address_digits;
 	unsigned *label_widths; /* per --by key */

@@ -48,12 +48,26 @@ static void fit_row(struct op_layout *layout, const struct op_rows *rows, op_id 
 		layout->address_digits = 16;
 }
 
+/* A count of waits says little of how long they were. */
+static size_t waiting_class(const struct op_rows *rows)
+{
+	const struct op_profile *profile = rows->report->profile;
+
+	for (size_t c = 0; !rows->grouping.axis && !rows->report->baseline && c < rows->class_count;
+	     c++)
+		if (strcmp(op_text(profile, op_event_at(profile, rows->classes[c].event)->name),
+			   "wait") == 0)
+			return c;
+	return SIZE_MAX;
+}
+
 void op_layout_init(struct op_layout *layout, FILE *out, const struct op_rows *rows,
 		    const struct op_ranking *shown)
 {
 	*layout = (struct op_layout){ .out = out,
 				      .request = rows->report->request,
 				      .classes = rows->class_count,
+				      .waiting = waiting_class(rows),
 				      .address_digits = 8 };
 	for (size_t i = 0; i < shown->count; i++)
 		fit_row(layout, shown->at[i].rows, shown->at[i].row);
@@ -172,6 +186,7 @@ void op_layout_headings(struct op_layout *layout)
 		heading(layout, request->accumulated, OP_WIDTH_PERCENT_SO_FAR, "cum. %");
 		heading(layout, request->inclusive, OP_WIDTH_SAMPLES, "total");
 		heading(layout, request->inclusive, OP_WIDTH_PERCENT, "total %");
+		heading(layout, c == layout->waiting, OP_WIDTH_CHANGE, "waited");
 		heading(layout, request->differential, OP_WIDTH_CHANGE, "diff %");
 		heading(layout, request->baseline, OP_WIDTH_CHANGE, "weight %");
 		heading(layout, request->baseline, OP_WIDTH_PERCENT, "change");

@@ -52,6 +52,10 @@ static void print_amounts(struct block *block, const struct op_amount *amounts,
 			op_layout_number(layout, OP_WIDTH_SAMPLES, inclusive[c].samples);
 			op_layout_percent(layout, OP_WIDTH_PERCENT, inclusive[c].weight, whole);
 		}
+		if (c == layout->waiting)
+			op_layout_field(
+				layout, OP_WIDTH_CHANGE, OP_PLAIN,
+				op_duration_text((inclusive ? inclusive : amounts)[c].weight).text);
 	}
 }
 

@@ -14,13 +14,10 @@ static bool overlaps(const struct op_spec *spec, int64_t from, int64_t to)
 
 static bool host_is_wanted(const struct op_piece_work *piece, op_id host)
 {
-	const struct op_spec *spec = piece->selector->spec;
+	const struct op_label_filter *filter = op_spec_filter(piece->selector->spec, "host");
 	const char *name = op_text(piece->from, host);
 
-	for (size_t i = 0; i < spec->labels.count; i++)
-		if (strcmp(spec->labels.at[i].key, "host") == 0)
-			return op_match_label(&spec->labels.at[i], name, name);
-	return true;
+	return !filter || op_match_label(filter, name, name);
 }
 
 static op_id merged_slice(struct op_selector *selector, op_id host, const struct op_slice_row *row)

@@ -115,6 +115,20 @@ static bool explain_label(const struct op_selector *selector, struct op_err *err
 	return false;
 }
 
+/* "--annotate assembly" reads as a filter for a program of that name. */
+static bool explain_stray_value(const struct op_selector *selector, struct op_err *err)
+{
+	static const char *const values[] = { "source", "assembly", "both", "callers", "callees" };
+
+	for (size_t i = 0; i < OP_LENGTH(values); i++) {
+		if (op_words_have(&selector->spec->names, values[i])) {
+			op_err_remedy(err, "if it is an option's value, write =%s", values[i]);
+			return true;
+		}
+	}
+	return false;
+}
+
 void op_explain_empty(const struct op_selector *selector, const struct op_words *paths,
 		      const struct op_notes *notes, struct op_err *err)
 {
@@ -127,11 +141,12 @@ void op_explain_empty(const struct op_selector *selector, const struct op_words 
 		explain_no_samples(selector, where, notes, err);
 		return;
 	}
-	op_err_set(err, 0, "run oprep without it to see what there is",
+	op_err_set(err, 0, "widen the specification, or leave it out to see what there is",
 		   "none of the %" PRIu64 " samples in %s matches %s%s", selector->findings.samples,
 		   where, *words ? words : "the request",
 		   report->request->exclude_dependent ? " with --exclude-dependent" : "");
-	if (!explain_event(selector, err) && !explain_label(selector, err) && others->count)
+	if (!explain_event(selector, err) && !explain_label(selector, err) &&
+	    !explain_stray_value(selector, err) && others->count)
 		op_err_remedy(err, "this format shows one event; try event:%s", others->at[0]);
 	err->errnum = OP_NO_MATCH;
 }

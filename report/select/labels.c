@@ -9,10 +9,8 @@
 
 bool op_selector_asks_about(const struct op_selector *selector, const char *key)
 {
-	for (size_t i = 0; i < selector->spec->labels.count; i++)
-		if (strcmp(selector->spec->labels.at[i].key, key) == 0)
-			return true;
-	return op_words_have(&selector->report->request->by, key);
+	return op_spec_filter(selector->spec, key) ||
+	       op_words_have(&selector->report->request->by, key);
 }
 
 /* A uid means another user on another host, so there it stays a number. */

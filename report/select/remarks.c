@@ -61,7 +61,7 @@ static void note_losses(const struct op_selector *selector, struct op_notes *not
 	op_id overflow = op_strings_find(&profile->strings, "overflow");
 
 	op_note(notes, "%" PRIu64 " samples (%.3g%% of all taken) are in no row: %s%s", lost,
-		op_percent(lost, lost + selector->findings.samples), list,
+		op_percent(lost, lost + selector->findings.comparable), list,
 		overflow && by_reason[overflow]
 			? "; against overflow, raise opctl's --buffer-size or lower its --rate"
 			: "");

@@ -112,8 +112,11 @@ static inline void select_count(struct counting *counting, const struct op_count
 	if (counting->needs & OP_NEED_DATA)
 		key.data = op_copy_stack(copier, count->key.data);
 
-	struct op_count_row *sum = op_table_get(into, &key);
+	/* The store keeps one place's counts of successive ticks together. */
+	struct op_count_row *sum = op_table_row(into, into->count);
 
+	if (memcmp(&sum->key, &key, sizeof(key)) != 0)
+		sum = op_table_get(into, &key);
 	sum->samples += count->samples;
 	sum->weight += count->weight;
 }
@@ -144,6 +147,9 @@ static void select_counts(struct op_piece_work *piece)
 
 		if (slice->kept)
 			findings->samples += count->samples;
+		if (piece->copier.slices[count->key.slice] != OP_COPY_SKIP &&
+		    piece->copier.events[count->key.event] != OP_COPY_SKIP)
+			findings->comparable += count->samples;
 		if (slice->whole_machine && count->key.event == piece->clock)
 			findings->sampled += count->weight;
 		select_count(&counting, count, &report->profile->counts);

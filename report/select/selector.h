@@ -30,6 +30,7 @@ struct op_key_findings {
 /* What was learned on the way, for notes, and to say why a selection is empty. */
 struct op_findings {
 	uint64_t samples;	/* in the stretch, before any filter */
+	uint64_t comparable;	/* those of the chosen hosts and events, as losses are */
 	uint64_t busy, sampled; /* nanoseconds, over the slices that sampled all CPUs by a clock */
 	bool timeless;		/* some slice had no times */
 	struct op_words events, events_left_out, keys;

@@ -151,12 +151,9 @@ static bool set_tag(struct op_spec *spec, const struct tag *tag, const char *lis
 
 static bool set_label(struct op_spec *spec, const char *key, const char *list, struct op_err *err)
 {
-	struct op_label_filter *filter = NULL;
+	struct op_label_filter *filter = op_spec_filter(spec, key);
 	uint64_t first, last;
 
-	for (size_t i = 0; i < spec->labels.count; i++)
-		if (strcmp(spec->labels.at[i].key, key) == 0)
-			filter = &spec->labels.at[i];
 	if (!filter) {
 		filter = OP_PUSH(&spec->labels);
 		filter->key = op_strdup(key);
@@ -197,6 +194,10 @@ static bool add_word(struct op_spec *spec, struct op_spec_times *times, const ch
 {
 	size_t length = tag_length(word);
 
+	if (length && !word[strspn(word, "0123456789:")])
+		return op_fail(err, 0,
+			       "quote a time that has spaces, as in --since='yesterday 03:15'",
+			       "the time %s stands alone", word);
 	if (!length) {
 		op_words_add(&spec->words, word);
 		op_words_add(&spec->names, word);

@@ -48,3 +48,5 @@ bool op_source_read_store(const char *session_dir, struct op_reading *reading, s
 bool op_reading_make_scratch(struct op_reading *reading, struct op_err *err);
 /* Frees what the source set, and removes the scratch directory. */
 void op_reading_finish(struct op_reading *reading);
+/* Has a running daemon store its tick. One that does not answer costs a note, and that tick. */
+void op_flush_daemon(const char *session_dir, struct op_notes *notes);

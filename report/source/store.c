@@ -53,8 +53,7 @@ bool op_source_read_store(const char *session_dir, struct op_reading *reading, s
 	return found;
 }
 
-/* A daemon that does not answer costs the report its last tick, and no more. */
-static void flush_daemon(const char *session_dir, struct op_notes *notes)
+void op_flush_daemon(const char *session_dir, struct op_notes *notes)
 {
 	struct op_daemon daemon;
 	struct op_err err;
@@ -77,7 +76,7 @@ static bool is_directory(const char *path)
 
 static bool read_live(const char *path, struct op_reading *reading, struct op_err *err)
 {
-	flush_daemon(path, reading->notes);
+	op_flush_daemon(path, reading->notes);
 	return op_source_read_store(path, reading, err);
 }
 

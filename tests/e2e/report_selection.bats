@@ -73,6 +73,7 @@ two_stretches() {
 	equal "$(rows '[.time, .samples]' --by=time --step=5m)" \
 		'["2023-11-15T08:00:00Z",1000] ["2023-11-15T08:10:00Z",500]'
 	refuses "no samples" --since=2023-11-16
+	refuses "quote a time" --since yesterday 03:15
 	refuses "teatime" --since=teatime
 }
 
@@ -91,6 +92,7 @@ two_stretches() {
 	record two 20 0 0
 	{ process 7; shares 7 300 0 0; } | replay --session-dir=one --name=later
 	equal "$(rows .samples --input=one/samples/later --input two)" 320
+	equal "$(rows .samples one two)" 21
 	equal "$(rows .samples --session-dir=one session:later,./two/samples/current)" 320
 	equal "$(rows .samples --session-dir=one session:later,x session-exclude:x)" 300
 }

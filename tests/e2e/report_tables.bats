@@ -148,6 +148,17 @@ address_of() {
 	equal "$(rows .event count:1000)" cycles
 }
 
+@test "waits show their time, and a demangled name can be asked for whole" {
+	objcopy --redefine-sym large_share=_Z4lockii "$PROGRAMS/thirds" waiter
+	{ echo "event name=wait"; process 7 "$WORK/waiter"; shares 7 3 0 1 weight=500000000; } | replay
+	prints -l -i 'lock(int, int)' <<-EOF
+		samples  %        waited    symbol name
+		3        100.000  1.5s      lock(int, int)
+	EOF
+	equal "$(rows .symbol -l -e lock)" small_share
+	equal "$(rows .symbol -l -i _Z4lockii --demangle=none)" _Z4lockii
+}
+
 @test "without --separate=lib each image is its own application" {
 	{ process 7; shares 7 6 3 1; } | replay --separate=none
 	equal "$(rows '.app == .image')" "true true"
