@@ -11,17 +11,18 @@ report_liboprep_a_SOURCES += \
 	report/format/records.h report/format/registry.c report/format/text.c report/format/text.h \
 	report/format/text_diff.c report/format/text_layout.c report/format/text_summary.c \
 	report/format/text_symbols.c report/format/xml.c report/format/xml.h \
-	report/format/xml_rows.c report/group/classes.c report/group/classes.h report/group/diff.c \
-	report/group/diff.h report/group/gate.c report/group/gate.h report/group/noise.c \
-	report/group/noise.h report/group/order.c report/group/order.h report/group/pairing.c \
-	report/group/pairing.h report/group/rows.c report/group/rows.h report/load.c \
-	report/report.c report/report.h report/request.c report/request.h report/select/account.h \
-	report/select/context.c report/select/empty.c report/select/functions.c \
-	report/select/labels.c report/select/match.c report/select/match.h report/select/piece.h \
-	report/select/remarks.c report/select/selector.c report/select/selector.h \
-	report/select/spec.c report/select/spec.h report/select/spelling.c \
-	report/select/spelling.h report/source/registry.c report/source/scratch.c \
-	report/source/source.h report/source/store.c
+	report/format/xml_rows.c report/group/changes.c report/group/classes.c \
+	report/group/classes.h report/group/diff.c report/group/diff.h report/group/gate.c \
+	report/group/gate.h report/group/noise.c report/group/noise.h report/group/order.c \
+	report/group/order.h report/group/pairing.c report/group/pairing.h report/group/rows.c \
+	report/group/rows.h report/load.c report/report.c report/report.h report/request.c \
+	report/request.h report/select/account.h report/select/context.c report/select/empty.c \
+	report/select/functions.c report/select/labels.c report/select/match.c \
+	report/select/match.h report/select/piece.h report/select/remarks.c \
+	report/select/selector.c report/select/selector.h report/select/spec.c \
+	report/select/spec.h report/select/spelling.c report/select/spelling.h \
+	report/source/paths.c report/source/paths.h report/source/registry.c \
+	report/source/scratch.c report/source/source.h report/source/store.c
 
 dist_man_MANS += doc/man/oprep.1
 dist_doc_DATA += doc/reports.md

@@ -49,7 +49,7 @@ struct op_change op_diff_change(const struct op_diff *diff, op_id pair, size_t e
  * pair as `id`, and the newer of its rows. */
 void op_diff_rank(const struct op_diff *diff, size_t event, struct op_ranking *ranking);
 /* The pair as op_diff_rank gives it. */
-struct op_ranked op_diff_ranked(const struct op_diff *diff, op_id pair, size_t event);
+struct op_ranked op_diff_ranked(const struct op_diff *diff, op_id id, size_t event);
 const char *op_diff_event_name(const struct op_diff *diff, size_t event);
 /* Names the largest changes that are beyond noise. */
 void op_diff_note_changes(const struct op_diff *diff, struct op_notes *notes);

@@ -56,7 +56,7 @@ struct op_selector {
 void op_selector_init(struct op_selector *selector, struct op_report *report,
 		      const struct op_spec *spec);
 /* As op_reading's `take`. */
-void op_selector_take(void *selector, const struct op_profile *piece);
+void op_selector_take(void *selector, const struct op_profile *from);
 /* After the last piece. */
 void op_selector_finish(struct op_selector *selector);
 void op_selector_free(struct op_selector *selector);

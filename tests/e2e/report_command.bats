@@ -52,7 +52,8 @@ on_terminal() {
 	record session 6 3 1
 	mkfifo pipe
 	local both writer
-	exec {both}<>pipe {writer}>pipe {both}<&-
+	exec {both}<>pipe
+	exec {writer}>pipe {both}<&-
 	oprep --symbols 2>notes.txt 1>&"$writer"
 	equal "$(<notes.txt)" ""
 }

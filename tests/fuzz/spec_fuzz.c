@@ -43,13 +43,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	OP_AUTO_REQUEST struct op_request request;
 	struct op_spec_times times = { .now = 20000 * OP_DAY };
 	struct op_err err = { 0 };
+	const char *last = "";
 
 	op_request_init(&request);
-	for (char *rest = text; rest && words.count < MAX_WORDS;)
-		op_words_add(&words, strsep(&rest, "\n"));
+	for (char *rest = text; rest && words.count < MAX_WORDS;) {
+		last = strsep(&rest, "\n");
+		op_words_add(&words, last);
+	}
 	if (op_spec_parse(&words, &times, &request, &err)) {
-		apply(&request, &request.spec, words.at[words.count - 1]);
-		apply(&request, &request.baseline_spec, words.at[words.count - 1]);
+		apply(&request, &request.spec, last);
+		apply(&request, &request.baseline_spec, last);
 	} else if (!err.cause[0]) {
 		abort();
 	}
