@@ -16,6 +16,7 @@ daemon_libopd_a_SOURCES += \
 	daemon/collect/ticking.c \
 	daemon/collect/watchdog.c daemon/collect/watchdog.h \
 	daemon/count/attribute.c daemon/count/attribute.h \
+	daemon/count/keys.c daemon/count/keys.h \
 	daemon/count/labels.c daemon/count/labels.h \
 	daemon/count/ledger.h \
 	daemon/count/tick.c daemon/count/tick.h \
@@ -38,5 +39,4 @@ include daemon/backend/perf/local.mk
 include daemon/backend/perfdata/local.mk
 include daemon/images/local.mk
 include daemon/unwind/local.mk
-
-daemon/unwind/%.o: CPPFLAGS += -Dop_builder_add=op_unwind_builder_add
+include daemon/waits/local.mk

@@ -7,6 +7,7 @@
 
 #include "libop/address.h"
 #include "libop/bytes.h"
+#include "libop/waits.h"
 
 #define OP_NO_TASK UINT32_MAX
 #define OP_NO_USER UINT32_MAX
@@ -20,6 +21,26 @@ struct op_user_state {
 	uint64_t register_mask;	    /* bits by perf's register numbers */
 	struct op_cursor registers; /* one u64 for each bit set */
 	struct op_cursor stack;	    /* from the stack pointer upward */
+	bool stack_goes_on;	    /* the copy ended for lack of room */
+};
+
+static inline bool op_user_register(const struct op_user_state *user, unsigned number,
+				    uint64_t *value)
+{
+	uint64_t bit = UINT64_C(1) << number;
+	struct op_cursor values = user->registers;
+
+	op_take_bytes(&values,
+		      sizeof(*value) * __builtin_popcountll(user->register_mask & (bit - 1)));
+	*value = op_take_u64(&values);
+	if (user->machine == OP_MACHINE_I386)
+		*value = (uint32_t)*value;
+	return (user->register_mask & bit) && !values.bad;
+}
+
+struct op_wait_cause {
+	enum op_wait_class kind;
+	struct op_runaddr lock; /* a futex, or 0 */
 };
 
 struct op_sample {
@@ -32,6 +53,8 @@ struct op_sample {
 	/* Chains of u64 addresses, innermost first, each starting with its mode's own pc. */
 	struct op_cursor kernel_chain, user_chain;
 	struct op_user_state user;
+	struct op_cursor raw;	   /* a tracepoint's fields */
+	struct op_wait_cause wait; /* for the event "wait", sampled just before a switch */
 };
 
 /* Executable memory. It replaces whatever the range held. */
@@ -67,7 +90,9 @@ enum op_record_kind {
 	OP_RECORD_LOST_TRACK, /* records about tasks were dropped: what we know may be stale */
 	OP_RECORD_OWNER,      /* a recorded process's user and cgroup; a live one's are in /proc */
 	OP_RECORD_KERNEL_CODE,
-	OP_RECORD_SWITCH, /* the thread left or took a CPU */
+	OP_RECORD_SWITCH,	 /* the thread left or took a CPU */
+	OP_RECORD_WAKE,		 /* thread `tid` can run again */
+	OP_RECORD_LOST_SWITCHES, /* some of those two were dropped */
 };
 
 struct op_record {
@@ -93,7 +118,15 @@ struct op_record {
 	};
 };
 
+/* How much of their stacks samples have needed, since a backend last cleared this. */
+struct op_stack_demand {
+	uint64_t stacks;
+	uint64_t cut;	  /* those that needed more than was copied */
+	uint64_t deepest; /* bytes, among the rest */
+};
+
 struct op_sink {
 	/* False, only for a sample that may_wait, to end this drain and be offered it again. */
 	bool (*accept)(struct op_sink *sink, const struct op_record *record);
+	struct op_stack_demand demand;
 };

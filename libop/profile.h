@@ -92,7 +92,9 @@ struct op_count_key {
 	op_id app; /* an image: the program of the sampled process */
 	op_id event, slice, labels;
 	op_id stack; /* the frame that called this place; 0 when no stack was asked for */
-	op_id data;  /* a frame without a caller: the data address, such as a global lock's */
+	/* A frame without a caller: the data address, such as a global lock's. Its offset counts on
+	 * from the image's code, as if that segment never ended, since .bss has no place in a file. */
+	op_id data;
 	uint32_t unused;
 };
 

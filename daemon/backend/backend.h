@@ -29,6 +29,16 @@ struct op_plan {
 	} recording;
 };
 
+/* event_count if there is none. */
+static inline unsigned op_plan_wait_event(const struct op_plan *plan)
+{
+	unsigned event = 0;
+
+	while (event < plan->event_count && plan->events[event].kind != OP_EVENT_WAIT)
+		event++;
+	return event;
+}
+
 /* Nanoseconds since `start`, for one event on one CPU. */
 struct op_event_times {
 	uint64_t enabled; /* asked for */

@@ -69,6 +69,27 @@ static void take_snapshot(void *self, const struct op_snapshot *snapshot)
 	op_tasks_restore(&sampler->attributor.tasks, snapshot);
 }
 
+static bool take_blocked(void *self, const struct op_record *record, int64_t began)
+{
+	struct op_sampler *sampler = self;
+
+	OP_HOLD(&sampler->monitor);
+	if (is_over(sampler))
+		return true;
+	drain(sampler);
+	return sampler->outcome != OP_DRAINED_SOME &&
+	       op_waits_found(&sampler->attributor.waits, record, began);
+}
+
+static void start_waits(struct op_sampler *sampler, const struct op_plan *plan)
+{
+	struct op_waits *waits = &sampler->attributor.waits;
+
+	if (!waits->prober && op_plan_wait_event(plan) < plan->event_count)
+		waits->prober = op_prober_create(plan->follow, take_blocked, sampler);
+	op_waits_start(waits, op_monotonic_now());
+}
+
 bool op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, const char *host,
 		     struct op_err *err)
 {
@@ -101,6 +122,7 @@ void op_sampler_free(struct op_sampler *sampler)
 	pthread_join(sampler->thread, NULL);
 	/* A scanner that is stuck finds no backend if it comes back, and touches nothing else. */
 	op_scanner_destroy(sampler->attributor.scanner);
+	op_prober_destroy(sampler->attributor.waits.prober);
 	op_attributor_free(&sampler->attributor);
 	op_close(&sampler->alert_fd);
 	op_close(&sampler->wake_fd);
@@ -130,8 +152,10 @@ bool op_sampler_open(struct op_sampler *sampler, const struct op_backend *backen
 	}
 
 	OP_HOLD(&sampler->monitor);
-	if (!backend->start || backend->start(self, err))
+	if (!backend->start || backend->start(self, err)) {
+		start_waits(sampler, plan);
 		return true;
+	}
 	op_sampler_close(sampler);
 	return false;
 }
@@ -155,6 +179,7 @@ void op_sampler_close(struct op_sampler *sampler)
 		return;
 	sampler->backend->close(sampler->self);
 	sampler->backend = NULL;
+	op_waits_stop(&sampler->attributor.waits);
 	op_tasks_forget(&sampler->attributor.tasks, UINT64_MAX);
 	op_images_shrink(sampler->attributor.images);
 	eventfd_write(sampler->wake_fd, 1);

@@ -1,167 +1,10 @@
 /* From records to counts. */
 #include "daemon/count/attribute.h"
 
+#include "daemon/count/keys.h"
 #include "daemon/count/labels.h"
 
 #define SAMPLES_BETWEEN_WEIGHINGS 256
-
-/* A sample's address space, for the unwinder too. */
-struct space {
-	struct op_space base;
-	struct op_images *images;
-	struct op_process *process;
-};
-
-static bool locate(const struct op_space *base, struct op_runaddr address, bool in_kernel,
-		   struct op_place *place)
-{
-	const struct space *space = (const struct space *)base;
-
-	if (in_kernel) {
-		place->image = op_images_kernel_at(space->images, address, &place->offset);
-		return place->image;
-	}
-
-	const struct op_map *map = op_maps_find(space->process->maps, address);
-
-	if (map)
-		*place = (struct op_place){ map->image, op_map_offset(map, address) };
-	return map;
-}
-
-static bool is_kernel_task(const struct op_attributor *attributor, const struct op_thread *thread)
-{
-	const struct op_process *process = thread->process;
-
-	if (process->app)
-		return false;
-	/* A recording lists a kernel thread as a name without mappings. */
-	return process->is_kernel_thread || !process->pid ||
-	       (!attributor->scanner && thread->name[0] && !process->maps);
-}
-
-static bool is_listed(const struct op_attributor *attributor, struct op_image *image)
-{
-	const op_words *list = &attributor->plan->settings->images;
-
-	if (!image)
-		return false;
-
-	struct op_image_scratch *scratch = op_image_scratch(image);
-
-	if (scratch->filter_version != attributor->plan_version) {
-		scratch->filter_version = attributor->plan_version;
-		scratch->selected = false;
-		for (size_t i = 0; i < list->count; i++)
-			scratch->selected |= !strcmp(list->at[i], op_image_path(image));
-	}
-	return scratch->selected;
-}
-
-/* --image keeps a listed application's other code only where --separate keeps it with it. */
-static bool passes_filter(const struct op_attributor *attributor, struct op_image *app,
-			  struct op_image *image, bool in_kernel)
-{
-	const struct op_settings *settings = attributor->plan->settings;
-
-	if (!settings->images.count || is_listed(attributor, image))
-		return true;
-	return is_listed(attributor, app) &&
-	       ((settings->separate & (in_kernel ? OP_SEPARATE_KERNEL : OP_SEPARATE_LIB)) ||
-		(image && op_image_kind(image) == OP_IMAGE_ANONYMOUS));
-}
-
-static op_id image_id(struct op_tick *tick, struct op_image *image)
-{
-	return image ? op_tick_image(tick, image) : op_tick_unknown_image(tick);
-}
-
-static op_id add_stack(struct op_tick *tick, const struct op_stack *stack)
-{
-	op_id frame = op_add_stack_end(tick->profile, stack->end);
-
-	for (unsigned i = stack->depth; i-- > 0;)
-		frame = op_add_frame(tick->profile, frame, image_id(tick, stack->callers[i].image),
-				     stack->callers[i].offset);
-	return frame;
-}
-
-/* False if the sample should be offered again. */
-static bool find_stack(struct op_attributor *attributor, const struct op_sample *sample,
-		       const struct space *space, op_id *frame)
-{
-	struct op_stack stack = { .end = OP_STACK_DROPPED };
-	struct op_sample offered = *sample;
-
-	offered.may_wait &= !attributor->hurry;
-	if (attributor->fill < OP_TICK_CROWDED &&
-	    !op_unwind(attributor->unwinder, &offered, &space->base, &stack))
-		return false;
-	*frame = add_stack(attributor->tick, &stack);
-	return true;
-}
-
-/* Once a tick for each process that is sampled. */
-static void refresh(struct op_attributor *attributor, struct op_process *process)
-{
-	uint64_t tick = attributor->tick->number;
-
-	process->sampled_tick = tick;
-	if (attributor->scanner && !process->ended && process->owner_tick != tick) {
-		process->owner_tick = tick;
-		op_labels_learn_owner(process);
-	}
-}
-
-static void ask_for_mappings(struct op_attributor *attributor, struct op_process *process)
-{
-	if (!attributor->scanner || process->ended || (pid_t)process->pid <= 0 ||
-	    process->scan_tick == attributor->tick->number)
-		return;
-	process->scan_tick = attributor->tick->number;
-	op_scanner_ask(attributor->scanner, (pid_t)process->pid);
-}
-
-/* False if the sample should be offered again. */
-static bool place_sample(struct op_attributor *attributor, const struct op_record *record,
-			 enum op_fate *fate)
-{
-	const struct op_sample *sample = &record->sample;
-	struct op_tick *tick = attributor->tick;
-	struct op_thread *thread = op_tasks_thread(&attributor->tasks, record->pid, record->tid);
-	struct op_process *process = thread->process;
-	bool kernel_task = is_kernel_task(attributor, thread);
-	struct space space = { { locate, !kernel_task }, attributor->images, process };
-	struct op_image *app = kernel_task ? op_images_kernel(attributor->images) : process->app;
-	struct op_count_key key = { .slice = OP_TICK_SLICE };
-	struct op_place place = { 0 };
-
-	/* Kernel code that nothing names, such as a trampoline, is still its application's time. */
-	bool unmapped =
-		!locate(&space.base, sample->pc, sample->in_kernel, &place) && !sample->in_kernel;
-
-	if (process->sampled_tick != tick->number)
-		refresh(attributor, process);
-	if (unmapped || !process->known)
-		ask_for_mappings(attributor, process);
-	*fate = unmapped ? OP_LOST_NO_MAPPING : OP_LOST_FILTERED;
-	if (unmapped || !passes_filter(attributor, app, place.image, sample->in_kernel))
-		return true;
-	if (attributor->plan->has_stacks && !find_stack(attributor, sample, &space, &key.stack))
-		return false;
-	key.offset.v = place.image ? place.offset.v : 0;
-	key.image = image_id(tick, place.image);
-	key.app = image_id(tick, app);
-	key.event = attributor->event_ids[sample->event];
-	key.labels = op_labels_for(tick, attributor->plan->settings, thread, record->cpu,
-				   attributor->fill >= OP_TICK_CROWDED);
-	*fate = OP_LOST_MEMORY;
-	if (attributor->fill == OP_TICK_CLOSED && !op_table_find(&tick->profile->counts, &key))
-		return true;
-	op_add_count(tick->profile, &key, 1, sample->weight);
-	*fate = OP_STORED;
-	return true;
-}
 
 static void weigh_tick(struct op_attributor *attributor)
 {
@@ -177,13 +20,29 @@ static void enter(struct op_attributor *attributor, op_id event, enum op_fate fa
 		  uint64_t samples)
 {
 	struct op_tick *tick = attributor->tick;
+	uint64_t weighings = tick->samples / SAMPLES_BETWEEN_WEIGHINGS;
 
 	attributor->ledger.entered += samples;
 	attributor->ledger.fates[fate] += samples;
-	if (fate != OP_STORED)
+	if (fate == OP_STORED)
+		tick->samples += samples;
+	else if (samples)
 		op_add_loss(tick->profile, OP_TICK_SLICE, event, op_fate_name(fate), samples);
-	else if (++tick->samples % SAMPLES_BETWEEN_WEIGHINGS == 0)
+	if (tick->samples / SAMPLES_BETWEEN_WEIGHINGS != weighings)
 		weigh_tick(attributor);
+}
+
+void op_attributor_count(struct op_attributor *attributor, const struct op_count_key *key,
+			 enum op_fate fate, uint64_t samples, uint64_t weight)
+{
+	struct op_profile *profile = attributor->tick->profile;
+
+	if (fate == OP_STORED && attributor->fill == OP_TICK_CLOSED &&
+	    !op_table_find(&profile->counts, key))
+		fate = OP_LOST_MEMORY;
+	if (fate == OP_STORED)
+		op_add_count(profile, key, samples, weight);
+	enter(attributor, key->event, fate, samples);
 }
 
 static void hear(struct op_attributor *attributor, uint32_t cpu, uint32_t events)
@@ -199,12 +58,15 @@ bool op_attributor_heard(const struct op_attributor *attributor, unsigned event,
 
 static bool take_sample(struct op_attributor *attributor, const struct op_record *record)
 {
+	struct op_count_key key;
 	enum op_fate fate;
 
-	if (!place_sample(attributor, record, &fate))
+	if (attributor->waits.on && record->sample.event == attributor->waits.event)
+		return op_waits_sample(&attributor->waits, record);
+	if (!op_key_of_sample(attributor, record, &key, &fate))
 		return false;
 	hear(attributor, record->cpu, UINT32_C(1) << record->sample.event);
-	enter(attributor, attributor->event_ids[record->sample.event], fate, 1);
+	op_attributor_count(attributor, &key, fate, 1, record->sample.weight);
 	return true;
 }
 
@@ -226,7 +88,7 @@ static void take_map(struct op_attributor *attributor, const struct op_record *r
 
 	struct op_image *image = op_tasks_map(&attributor->tasks, record);
 
-	if (image && attributor->plan->has_stacks && attributor->scanner)
+	if (image && (attributor->plan->has_stacks || attributor->waits.on) && attributor->scanner)
 		op_unwinder_expect(attributor->unwinder, image);
 }
 
@@ -281,12 +143,14 @@ static bool accept_record(struct op_sink *sink, const struct op_record *record)
 		op_tasks_rename(tasks, record);
 		break;
 	case OP_RECORD_EXIT:
+		op_waits_exit(&attributor->waits, record);
 		take_exit(attributor, record);
 		break;
 	case OP_RECORD_LOSS:
 		take_loss(attributor, record);
 		break;
 	case OP_RECORD_LOST_TRACK:
+		op_waits_lose_track(&attributor->waits, record->time);
 		take_lost_track(attributor);
 		break;
 	case OP_RECORD_OWNER:
@@ -297,6 +161,13 @@ static bool accept_record(struct op_sink *sink, const struct op_record *record)
 		op_images_kernel_changed(attributor->images, record);
 		break;
 	case OP_RECORD_SWITCH:
+		op_waits_switch(&attributor->waits, record);
+		break;
+	case OP_RECORD_WAKE:
+		op_waits_wake(&attributor->waits, record);
+		break;
+	case OP_RECORD_LOST_SWITCHES:
+		op_waits_lose_track(&attributor->waits, record->time);
 		break;
 	}
 	return true;
@@ -318,7 +189,7 @@ void op_attributor_init(struct op_attributor *attributor, const struct op_plan *
 					 .input = plan->input };
 
 	*attributor = (struct op_attributor){
-		.sink = { accept_record },
+		.sink = { .accept = accept_record },
 		.plan = plan,
 		.plan_version = 1,
 		.images = op_images_create(&setup),
@@ -326,11 +197,15 @@ void op_attributor_init(struct op_attributor *attributor, const struct op_plan *
 		.tick = op_tick_create(1, now, host),
 	};
 	op_tasks_init(&attributor->tasks, attributor->images, !plan->input);
+	op_waits_init(&attributor->waits, attributor);
+	if (plan->input)
+		op_waits_start(&attributor->waits, now);
 	add_events(attributor);
 }
 
 void op_attributor_free(struct op_attributor *attributor)
 {
+	op_waits_free(&attributor->waits);
 	op_tick_destroy(attributor->tick);
 	op_tasks_free(&attributor->tasks);
 	op_unwinder_destroy(attributor->unwinder);
@@ -349,12 +224,14 @@ struct op_tick *op_attributor_end_tick(struct op_attributor *attributor, int64_t
 {
 	struct op_tick *ended = attributor->tick;
 
+	op_waits_end_tick(&attributor->waits, now);
 	attributor->tick =
 		op_tick_create(ended->number + 1, now, op_text(ended->profile, ended->host));
 	ended->source = attributor->images;
 	attributor->fill = OP_TICK_ROOMY;
 	memset(attributor->heard, 0, sizeof(attributor->heard));
 	add_events(attributor);
+	op_waits_carry_over(&attributor->waits, ended);
 	op_tasks_sweep(&attributor->tasks, now);
 	op_images_tick(attributor->images);
 	return ended;

@@ -8,6 +8,7 @@
 #include "daemon/process/scanner.h"
 #include "daemon/process/tasks.h"
 #include "daemon/unwind/unwind.h"
+#include "daemon/waits/waits.h"
 
 /* How much of its share of --max-memory the tick takes. */
 enum op_tick_fill {
@@ -24,6 +25,7 @@ struct op_attributor {
 	struct op_images *images;
 	struct op_unwinder *unwinder;
 	struct op_tasks tasks;
+	struct op_waits waits;
 	struct op_ledger ledger;
 	uint64_t plan_version;
 	bool hurry; /* no sample may be declined */
@@ -40,6 +42,10 @@ void op_attributor_init(struct op_attributor *attributor, const struct op_plan *
 			const char *host, int64_t now);
 void op_attributor_free(struct op_attributor *attributor);
 void op_attributor_replan(struct op_attributor *attributor);
+
+/* Enters samples in the ledger, and if their fate is OP_STORED and there is room, in the tick. */
+void op_attributor_count(struct op_attributor *attributor, const struct op_count_key *key,
+			 enum op_fate fate, uint64_t samples, uint64_t weight);
 
 /* Gives up the tick under way, and begins another. `now` is in the records' clock. */
 struct op_tick *op_attributor_end_tick(struct op_attributor *attributor, int64_t now);

@@ -24,7 +24,7 @@ enum { WORKERS = 2, MAX_QUEUED = 1024, READ_SIZE = 65536 };
 
 TAILQ_HEAD(builds, op_build);
 
-struct op_builder {
+struct op_cfi_builder {
 	char *program;
 	pthread_t workers[WORKERS];
 	unsigned worker_count, outstanding;
@@ -36,7 +36,7 @@ struct op_builder {
 	struct op_table known; /* of struct op_identity */
 };
 
-static bool open_image(struct op_builder *builder, struct op_build *build, int *fd)
+static bool open_image(struct op_cfi_builder *builder, struct op_build *build, int *fd)
 {
 	int64_t limit = op_monotonic_now() + OPEN_LIMIT;
 
@@ -72,7 +72,7 @@ static bool spawn(char *program, int input, int output, pid_t *child)
 	return started;
 }
 
-static void read_output(const struct op_builder *builder, int fd, struct op_buffer *table)
+static void read_output(const struct op_cfi_builder *builder, int fd, struct op_buffer *table)
 {
 	int64_t limit = op_monotonic_now() + RUN_LIMIT;
 	unsigned char chunk[READ_SIZE];
@@ -92,7 +92,7 @@ static void read_output(const struct op_builder *builder, int fd, struct op_buff
 	}
 }
 
-static void run_program(struct op_builder *builder, int image, struct op_build *build)
+static void run_program(struct op_cfi_builder *builder, int image, struct op_build *build)
 {
 	int ends[2];
 	pid_t child;
@@ -113,7 +113,7 @@ static void run_program(struct op_builder *builder, int image, struct op_build *
 	close(ends[0]);
 }
 
-static void build_table(struct op_builder *builder, struct op_build *build)
+static void build_table(struct op_cfi_builder *builder, struct op_build *build)
 {
 	OP_AUTO_CLOSE int image = -1;
 
@@ -133,7 +133,7 @@ static void build_table(struct op_builder *builder, struct op_build *build)
 
 static void *work(void *self)
 {
-	struct op_builder *builder = self;
+	struct op_cfi_builder *builder = self;
 
 	pthread_mutex_lock(&builder->lock);
 	while (!builder->stopping) {
@@ -153,7 +153,7 @@ static void *work(void *self)
 	return NULL;
 }
 
-struct op_builder *op_builder_create(void)
+struct op_cfi_builder *op_cfi_builder_create(void)
 {
 	struct op_err err;
 	char *program;
@@ -161,7 +161,7 @@ struct op_builder *op_builder_create(void)
 	if (!op_find_program("daemon", "opd-cfi", &program, &err))
 		return NULL;
 
-	struct op_builder *builder = op_alloc(1, sizeof(*builder));
+	struct op_cfi_builder *builder = op_alloc(1, sizeof(*builder));
 
 	builder->program = program;
 	pthread_mutex_init(&builder->lock, NULL);
@@ -179,7 +179,7 @@ void op_build_free(struct op_build *build)
 	free(build);
 }
 
-void op_builder_destroy(struct op_builder *builder)
+void op_cfi_builder_destroy(struct op_cfi_builder *builder)
 {
 	if (!builder)
 		return;
@@ -201,7 +201,7 @@ void op_builder_destroy(struct op_builder *builder)
 	free(builder);
 }
 
-bool op_builder_add(struct op_builder *builder, struct op_image *image, bool urgent)
+bool op_cfi_builder_add(struct op_cfi_builder *builder, struct op_image *image, bool urgent)
 {
 	if (builder->worker_count < WORKERS &&
 	    !pthread_create(&builder->workers[builder->worker_count], NULL, work, builder))
@@ -223,7 +223,7 @@ bool op_builder_add(struct op_builder *builder, struct op_image *image, bool urg
 	return true;
 }
 
-void op_builder_hurry(struct op_builder *builder, const struct op_image *image)
+void op_cfi_builder_hurry(struct op_cfi_builder *builder, const struct op_image *image)
 {
 	pthread_mutex_lock(&builder->lock);
 
@@ -238,7 +238,7 @@ void op_builder_hurry(struct op_builder *builder, const struct op_image *image)
 	pthread_mutex_unlock(&builder->lock);
 }
 
-struct op_build *op_builder_take(struct op_builder *builder)
+struct op_build *op_cfi_builder_take(struct op_cfi_builder *builder)
 {
 	pthread_mutex_lock(&builder->lock);
 
@@ -252,7 +252,7 @@ struct op_build *op_builder_take(struct op_builder *builder)
 	return build;
 }
 
-void op_builder_remember(struct op_builder *builder, const struct op_identity *identity)
+void op_cfi_builder_remember(struct op_cfi_builder *builder, const struct op_identity *identity)
 {
 	pthread_mutex_lock(&builder->lock);
 	if (op_identity_known(identity))
@@ -260,7 +260,7 @@ void op_builder_remember(struct op_builder *builder, const struct op_identity *i
 	pthread_mutex_unlock(&builder->lock);
 }
 
-void op_builder_forget(struct op_builder *builder, const struct op_identity *identity)
+void op_cfi_builder_forget(struct op_cfi_builder *builder, const struct op_identity *identity)
 {
 	pthread_mutex_lock(&builder->lock);
 

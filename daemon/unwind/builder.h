@@ -1,5 +1,5 @@
 /* Worker threads that run opd-cfi on images. Its calls are for one thread, and none but
- * op_builder_destroy waits. */
+ * op_cfi_builder_destroy waits. */
 #pragma once
 
 #include <sys/queue.h>
@@ -21,19 +21,19 @@ struct op_build {
 	struct op_buffer table;
 };
 
-struct op_builder;
+struct op_cfi_builder;
 
 /* NULL when opd-cfi is not installed. */
-struct op_builder *op_builder_create(void);
+struct op_cfi_builder *op_cfi_builder_create(void);
 /* NULL is fine. */
-void op_builder_destroy(struct op_builder *builder);
+void op_cfi_builder_destroy(struct op_cfi_builder *builder);
 /* False when the queue is full. */
-bool op_builder_add(struct op_builder *builder, struct op_image *image, bool urgent);
+bool op_cfi_builder_add(struct op_cfi_builder *builder, struct op_image *image, bool urgent);
 /* Moves the image to the head of the queue, if it is still in it. */
-void op_builder_hurry(struct op_builder *builder, const struct op_image *image);
+void op_cfi_builder_hurry(struct op_cfi_builder *builder, const struct op_image *image);
 /* A finished build, or NULL. */
-struct op_build *op_builder_take(struct op_builder *builder);
+struct op_build *op_cfi_builder_take(struct op_cfi_builder *builder);
 void op_build_free(struct op_build *build);
 /* The identities whose tables the caller has. */
-void op_builder_remember(struct op_builder *builder, const struct op_identity *identity);
-void op_builder_forget(struct op_builder *builder, const struct op_identity *identity);
+void op_cfi_builder_remember(struct op_cfi_builder *builder, const struct op_identity *identity);
+void op_cfi_builder_forget(struct op_cfi_builder *builder, const struct op_identity *identity);

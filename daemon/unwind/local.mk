@@ -17,9 +17,12 @@ daemon_libcfi_a_SOURCES = \
 pkglibexec_PROGRAMS += daemon/opd-cfi
 daemon_opd_cfi_SOURCES = daemon/unwind/cfi/main.c
 daemon_opd_cfi_LDADD = daemon/libcfi.a $(OP_LIBS) $(DW_LIBS)
-endif
 
-if HAVE_DW
 check_PROGRAMS += tests/unit/cfi_test
 tests_unit_cfi_test_LDADD = daemon/libcfi.a $(LDADD)
+FUZZERS += tests/fuzz/cfi_fuzz
+tests_fuzz_cfi_fuzz_LDADD = daemon/libcfi.a $(LDADD)
 endif
+
+check_PROGRAMS += tests/tools/stepper
+FUZZERS += tests/fuzz/unwind_fuzz

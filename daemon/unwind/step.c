@@ -19,18 +19,10 @@ static unsigned perf_number(enum op_machine machine, unsigned dwarf)
 
 static struct op_register sampled_by_perf_number(const struct op_user_state *user, unsigned number)
 {
-	uint64_t bit = UINT64_C(1) << number;
-	struct op_cursor values = user->registers;
+	struct op_register found;
 
-	if (number == NO_PERF_NUMBER || !(user->register_mask & bit))
-		return (struct op_register){ 0 };
-	op_take_bytes(&values,
-		      sizeof(uint64_t) * __builtin_popcountll(user->register_mask & (bit - 1)));
-
-	uint64_t value = op_take_u64(&values);
-
-	return (struct op_register){ user->machine == OP_MACHINE_I386 ? (uint32_t)value : value,
-				     !values.bad };
+	found.known = op_user_register(user, number, &found.value) && number != NO_PERF_NUMBER;
+	return found;
 }
 
 static struct op_register sampled(const struct op_user_state *user, unsigned dwarf)

@@ -33,7 +33,7 @@ struct recent {
 };
 
 struct op_tables {
-	struct op_builder *builder;
+	struct op_cfi_builder *builder;
 	OP_ARRAY(struct table) all;
 	size_t bytes, budget;
 	unsigned building;
@@ -45,13 +45,13 @@ struct op_tables *op_tables_create(void)
 {
 	struct op_tables *tables = op_alloc(1, sizeof(*tables));
 
-	tables->builder = op_builder_create();
+	tables->builder = op_cfi_builder_create();
 	return tables;
 }
 
 void op_tables_destroy(struct op_tables *tables)
 {
-	op_builder_destroy(tables->builder);
+	op_cfi_builder_destroy(tables->builder);
 	for (size_t i = 0; i < tables->all.count; i++)
 		op_buffer_free(&tables->all.at[i].bytes);
 	free(tables->all.at);
@@ -74,7 +74,7 @@ static struct table *drop_oldest(struct op_tables *tables)
 			oldest = table;
 	}
 	if (oldest) {
-		op_builder_forget(tables->builder, &oldest->identity);
+		op_cfi_builder_forget(tables->builder, &oldest->identity);
 		tables->bytes -= oldest->bytes.size;
 		op_buffer_free(&oldest->bytes);
 		*oldest = (struct table){ 0 };
@@ -131,7 +131,7 @@ static struct table *insert(struct op_tables *tables, struct op_build *build)
 				 tables->clock };
 	tables->bytes += table->bytes.size;
 	build->table = (struct op_buffer){ 0 };
-	op_builder_remember(tables->builder, &table->identity);
+	op_cfi_builder_remember(tables->builder, &table->identity);
 	return table;
 }
 
@@ -156,7 +156,7 @@ void op_tables_collect(struct op_tables *tables)
 	struct op_build *build;
 
 	tables->clock++;
-	while (tables->building && (build = op_builder_take(tables->builder))) {
+	while (tables->building && (build = op_cfi_builder_take(tables->builder))) {
 		take_in(tables, build);
 		op_build_free(build);
 	}
@@ -177,7 +177,7 @@ static void ask(struct op_tables *tables, struct op_image *image, bool urgent)
 {
 	struct link *link = link_of(image);
 
-	if (!op_builder_add(tables->builder, image, urgent))
+	if (!op_cfi_builder_add(tables->builder, image, urgent))
 		return;
 	link->asked = op_monotonic_now();
 	link->building = true;
@@ -200,7 +200,7 @@ static bool demand(struct op_tables *tables, struct op_image *image)
 	int64_t now = op_monotonic_now();
 
 	if (link->building && !link->urgent) {
-		op_builder_hurry(tables->builder, image);
+		op_cfi_builder_hurry(tables->builder, image);
 		link->urgent = true;
 		link->asked = now;
 	} else if (!link->building && (!link->asked || now - link->asked > REBUILD_AFTER)) {

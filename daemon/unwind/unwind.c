@@ -170,7 +170,7 @@ static enum op_stack_end add_user_frames(struct op_unwinder *unwinder, struct op
 }
 
 static enum op_stack_end add_callers(struct op_unwinder *unwinder, const struct op_sample *sample,
-				     const struct op_space *space, bool *soon)
+				     const struct op_space *space, uint64_t *bytes, bool *soon)
 {
 	struct op_walk walk;
 
@@ -190,7 +190,11 @@ static enum op_stack_end add_callers(struct op_unwinder *unwinder, const struct 
 	}
 	if (unwinder->method == OP_UNWIND_FP || !op_walk_begin(&walk, sample))
 		return add_user_chain(unwinder, sample, space);
-	return add_user_frames(unwinder, &walk, space, sample->in_kernel, soon);
+
+	enum op_stack_end end = add_user_frames(unwinder, &walk, space, sample->in_kernel, soon);
+
+	*bytes = OP_MIN(walk.stack_pointer - walk.bottom, sample->user.stack.left);
+	return end;
 }
 
 bool op_unwind(struct op_unwinder *unwinder, const struct op_sample *sample,
@@ -200,7 +204,8 @@ bool op_unwind(struct op_unwinder *unwinder, const struct op_sample *sample,
 
 	op_tables_collect(unwinder->tables);
 	unwinder->depth = 0;
-	stack->end = add_callers(unwinder, sample, space, &soon);
+	stack->bytes = 0;
+	stack->end = add_callers(unwinder, sample, space, &stack->bytes, &soon);
 	stack->callers = unwinder->callers;
 	stack->depth = unwinder->depth;
 	return !(soon && sample->may_wait);

@@ -24,6 +24,7 @@ struct op_stack {
 	const struct op_place *callers;
 	unsigned depth;
 	enum op_stack_end end;
+	uint64_t bytes; /* of the copied stack that its frames take */
 };
 
 struct op_unwinder;

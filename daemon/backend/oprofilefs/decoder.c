@@ -282,7 +282,7 @@ static void pop(void *self, unsigned cpu)
 void op_module_decoder_deliver(struct op_module_decoder *decoder, struct op_sink *sink)
 {
 	struct op_streams streams = { decoder, (unsigned)decoder->queues.count, peek, pop };
-	struct expander expander = { { expand }, decoder, sink };
+	struct expander expander = { { .accept = expand }, decoder, sink };
 
 	op_order_merge(&streams, decoder->mark, &expander.sink);
 	for (size_t cpu = 0; cpu < decoder->queues.count; cpu++) {

@@ -1,21 +1,14 @@
-/* What the kernel is asked for: each event's attributes, and the rings' sizes. */
+/* What the kernel is asked for: each event's attributes. */
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "daemon/backend/perf/perf.h"
+#include "daemon/unwind/unwind.h"
 #include "libop/clock.h"
 #include "libop/file.h"
 
-#define KIB UINT64_C(1024)
 #define FORMAT_LOST (1 << 4)
+#define LONGEST_CHAIN 4096	    /* a record holds 64K in all */
 #define SHORTEST_CLOCK_PERIOD 10000 /* the kernel's timer goes no faster */
-#define DEFAULT_STACK_BYTES (32 * KIB)
-
-#if defined(__x86_64__)
-#define USER_REGISTERS UINT64_C(0xff01ff) /* ax to ip, and r8 to r15 */
-#else
-#define USER_REGISTERS UINT64_C(0x1ffffffff) /* x0 to x30, sp and pc */
-#endif
 
 /* Headers before Linux 5.1 have no name for the flag `ksymbol`. */
 #define KSYMBOL_FLAG (UINT64_C(1) << 29)
@@ -35,7 +28,7 @@ static bool set_ksymbol(struct perf_event_attr *attr, bool on)
 	return before != after;
 }
 
-static struct perf_event_attr common_attr(const struct op_plan *plan)
+struct perf_event_attr op_perf_common_attr(const struct op_plan *plan)
 {
 	return (struct perf_event_attr){
 		.size = sizeof(struct perf_event_attr),
@@ -52,20 +45,27 @@ static struct perf_event_attr common_attr(const struct op_plan *plan)
 	};
 }
 
-static struct perf_event_attr tracker_attr(const struct op_plan *plan)
+struct perf_event_attr op_perf_dummy_attr(const struct op_plan *plan)
 {
-	struct perf_event_attr attr = common_attr(plan);
+	struct perf_event_attr attr = op_perf_common_attr(plan);
 
 	attr.type = PERF_TYPE_SOFTWARE;
 	attr.config = PERF_COUNT_SW_DUMMY;
 	attr.sample_period = 1;
 	attr.exclude_kernel = attr.exclude_hv = 1;
+	return attr;
+}
+
+static struct perf_event_attr tracker_attr(const struct op_plan *plan)
+{
+	struct perf_event_attr attr = op_perf_dummy_attr(plan);
+
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
 	set_ksymbol(&attr, !plan->kernel_denied);
 	return attr;
 }
 
-static uint64_t allowed_rate(struct op_plan *plan, const struct op_event *event, uint64_t wanted)
+uint64_t op_perf_allowed_rate(struct op_plan *plan, const struct op_event *event, uint64_t wanted)
 {
 	long long limit;
 
@@ -85,7 +85,8 @@ static void set_period(struct op_plan *plan, const struct op_event *event,
 {
 	if (event->kind == OP_EVENT_CLOCK) {
 		uint64_t period = event->count ? event->count : OP_SECOND / plan->settings->rate;
-		uint64_t wanted = OP_SECOND / period, rate = allowed_rate(plan, event, wanted);
+		uint64_t wanted = OP_SECOND / period,
+			 rate = op_perf_allowed_rate(plan, event, wanted);
 
 		attr->sample_period = rate < wanted ? OP_SECOND / rate : period;
 		attr->sample_period = OP_MAX(attr->sample_period, SHORTEST_CLOCK_PERIOD);
@@ -94,25 +95,29 @@ static void set_period(struct op_plan *plan, const struct op_event *event,
 		attr->sample_period = event->count;
 	} else {
 		attr->freq = 1;
-		attr->sample_freq = allowed_rate(plan, event, plan->settings->rate);
+		attr->sample_freq = op_perf_allowed_rate(plan, event, plan->settings->rate);
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	}
 }
 
-static void ask_for_stacks(const struct op_settings *settings, struct perf_event_attr *attr)
+void op_perf_ask_for_stacks(const struct op_settings *settings, uint32_t bytes,
+			    struct perf_event_attr *attr)
 {
+	/* Two more than the depth: the sampled place itself, and a sign that there were more. */
+	long long wanted = 2 + (settings->callgraph ? settings->callgraph : OP_DEFAULT_STACK_DEPTH);
 	long long deepest = 127;
 
+	/* The kernel refuses a deeper walk than this. Ours, by the tables, is not bound by it. */
 	op_read_number("/proc/sys/kernel/perf_event_max_stack", &deepest);
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	attr->sample_max_stack = (uint16_t)OP_MIN((long long)settings->callgraph, deepest);
+	attr->sample_max_stack = (uint16_t)OP_MIN(wanted, OP_MIN(deepest, LONGEST_CHAIN));
 	if (settings->unwind == OP_UNWIND_FP)
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	attr->sample_regs_user = USER_REGISTERS;
+	attr->sample_regs_user = OP_PERF_USER_REGISTERS;
 	attr->sample_stack_user = (uint32_t)OP_MIN(
-		settings->stack_bytes ? settings->stack_bytes & ~UINT64_C(7) : DEFAULT_STACK_BYTES,
-		65528);
+		settings->stack_bytes ? (settings->stack_bytes + 7) & ~UINT64_C(7) : bytes,
+		OP_PERF_MAX_STACK_BYTES);
 }
 
 bool op_perf_choose_attrs(struct op_perf *perf, struct op_err *err)
@@ -124,12 +129,14 @@ bool op_perf_choose_attrs(struct op_perf *perf, struct op_err *err)
 		const struct op_event *event = &plan->events[i];
 		struct perf_event_attr *attr = &perf->attrs[i];
 
+		if (event->kind == OP_EVENT_WAIT)
+			continue;
 		if (plan->kernel_denied && !event->user)
 			return op_fail(
 				err, 0, "run as root, or: sysctl kernel.perf_event_paranoid=1",
 				"%s is asked for in the kernel only, which you may not sample",
 				event->name);
-		*attr = common_attr(plan);
+		*attr = op_perf_common_attr(plan);
 		attr->sample_type |= PERF_SAMPLE_IP;
 		attr->exclude_kernel = attr->exclude_hv = !event->kernel || plan->kernel_denied;
 		attr->exclude_user = !event->user;
@@ -137,9 +144,10 @@ bool op_perf_choose_attrs(struct op_perf *perf, struct op_err *err)
 		attr->exclude_idle = event->kind == OP_EVENT_CLOCK && !plan->settings->idle;
 		set_period(plan, event, attr);
 		if (plan->settings->callgraph)
-			ask_for_stacks(plan->settings, attr);
+			op_perf_ask_for_stacks(plan->settings, OP_PERF_MAX_STACK_BYTES, attr);
 	}
-	for (unsigned i = 0; i <= OP_PERF_TRACKER; i++)
+	op_perf_choose_wait_attrs(perf);
+	for (unsigned i = 0; i < OP_PERF_EVENTS; i++)
 		perf->layouts[i] = op_perf_layout_of(&perf->attrs[i], OP_THIS_MACHINE);
 	return true;
 }
@@ -151,43 +159,4 @@ bool op_perf_drop_feature(struct perf_event_attr *attr)
 		return true;
 	}
 	return set_ksymbol(attr, false);
-}
-
-static uint64_t whole_pages(uint64_t bytes)
-{
-	uint64_t size = (uint64_t)sysconf(_SC_PAGESIZE);
-
-	while (size < bytes)
-		size *= 2;
-	return size;
-}
-
-void op_perf_choose_ring_sizes(struct op_perf *perf)
-{
-	const struct op_plan *plan = perf->plan;
-	uint64_t each_second = 0, longest = 0;
-
-	for (unsigned i = 0; i < plan->event_count; i++) {
-		const struct perf_event_attr *attr = &perf->attrs[i];
-		bool timed = plan->events[i].kind == OP_EVENT_CLOCK;
-		uint64_t rate = timed ? OP_SECOND / attr->sample_period : plan->settings->rate;
-		uint64_t record = 48 + attr->sample_stack_user + (attr->sample_max_stack ? 400 : 0);
-
-		longest = OP_MAX(longest, record);
-		each_second += record * (timed || attr->freq ? rate : 10000);
-	}
-
-	/* Two seconds' worth, within reason. */
-	uint64_t automatic = OP_MIN(OP_MAX(2 * each_second, 64 * KIB), 4096 * KIB);
-	uint64_t asked = plan->settings->buffer_size ? plan->settings->buffer_size
-						     : plan->settings->cpu_buffer_size * longest;
-
-	perf->sample_ring_size = whole_pages(asked ? asked : automatic);
-	/* Room at least for two records with the longest path. A plain user's rings take under
-	 * half of the usual allowance, which that user's other tools need too. */
-	perf->tracker_ring_size = whole_pages(geteuid() ? 64 * KIB : 256 * KIB);
-	if (plan->settings->buffer_size)
-		perf->tracker_ring_size =
-			OP_MIN(perf->tracker_ring_size,
-			       whole_pages(OP_MAX(perf->sample_ring_size, 16 * KIB)));
 }

@@ -106,6 +106,7 @@ static void take_stack(struct op_cursor *bytes, struct op_user_state *user)
 
 	uint64_t copied = op_take_u64(bytes);
 
+	user->stack_goes_on = copied >= reserved;
 	user->stack.left = OP_MIN(user->stack.left, copied);
 }
 
@@ -145,7 +146,7 @@ static void take_sample(const struct op_perf_layout *layout, uint16_t misc, stru
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		take_chains(bytes, sample);
 	if (type & PERF_SAMPLE_RAW)
-		op_take_bytes(bytes, op_take_u32(bytes));
+		sample->raw = op_take_cursor(bytes, op_take_u32(bytes));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(layout->branch_sample_type, bytes);
 	if (type & PERF_SAMPLE_REGS_USER)

@@ -1,23 +1,31 @@
 /* Reading the rings as streams of records, and noticing what did not fit in them. */
-#include <limits.h>
+
 #include <sys/epoll.h>
 
 #include "daemon/backend/perf/perf.h"
 #include "daemon/order.h"
 #include "libop/clock.h"
 
-#define LONGEST_TASK_RECORD (PATH_MAX + 128)
+/* One full ring only means that we ran late. This many in a row mean that we cannot keep up. */
+#define OVERLOADED_AFTER 3
 
 /* A sample starts with its event's id, and any other record ends with it. */
 static struct op_perf_counter *counter_of(struct op_perf *perf, const struct op_perf_stream *stream,
 					  uint32_t type, struct op_cursor bytes)
 {
-	if (stream->first_counter == stream->last_counter)
+	if (stream->first_counter == stream->last_counter ||
+	    (stream->role == OP_RING_SWITCHES && type != PERF_RECORD_SAMPLE))
 		return op_perf_counter_at(perf, stream->first_counter);
 	op_take_bytes(&bytes, type == PERF_RECORD_SAMPLE ? 8 : bytes.left - 8);
 
 	uint64_t id = op_take_u64(&bytes);
 	op_id found = op_table_find(&perf->counters, &id);
+
+	for (op_id each = stream->first_counter; !found && each <= stream->last_counter; each++) {
+		const uint64_t *later = op_perf_counter_at(perf, each)->later_ids;
+
+		found = later[0] == id || later[1] == id ? each : 0;
+	}
 
 	return op_perf_counter_at(perf, found ? found : stream->first_counter);
 }
@@ -39,9 +47,16 @@ static void note_throttle(struct op_perf_counter *counter, uint32_t type, int64_
 /* Makes the stream's record tell of what is not yet reported out of `total` losses. */
 static bool report_losses(struct op_perf_stream *stream, uint64_t total)
 {
-	if (total <= stream->lost_reported)
+	static const enum op_record_kind kinds[OP_RING_ROLES] = {
+		[OP_RING_TASKS] = OP_RECORD_LOST_TRACK,
+		[OP_RING_SAMPLES] = OP_RECORD_LOSS,
+		[OP_RING_SWITCHES] = OP_RECORD_LOST_SWITCHES,
+	};
+
+	/* A wait whose sample is lost is still counted, by its switches. */
+	if (total <= stream->lost_reported || stream->role == OP_RING_WAITS)
 		return false;
-	stream->record.kind = stream->tracks ? OP_RECORD_LOST_TRACK : OP_RECORD_LOSS;
+	stream->record.kind = kinds[stream->role];
 	stream->record.lost = total - stream->lost_reported;
 	stream->lost_reported = total;
 	return true;
@@ -51,14 +66,12 @@ static bool report_losses(struct op_perf_stream *stream, uint64_t total)
  * last record of a ring that was full, we ask. */
 static bool load_overflow(struct op_perf *perf, struct op_perf_stream *stream)
 {
-	struct op_perf_reading reading;
 	uint64_t total = 0;
 
 	stream->was_full = false;
 	stream->record_size = 0;
 	for (op_id id = stream->first_counter; id <= stream->last_counter; id++)
-		if (op_perf_read(op_perf_counter_at(perf, id)->fd, &reading))
-			total += reading.lost;
+		total += op_perf_read(op_perf_counter_at(perf, id)).lost;
 	return report_losses(stream, total);
 }
 
@@ -80,8 +93,19 @@ static bool load_record(struct op_perf *perf, struct op_perf_stream *stream, str
 	}
 	if (decoded != OP_DECODED)
 		return false;
+	/* Also where the loss ends: waits that began within it may have ended within it. */
+	if (type == PERF_RECORD_LOST && stream->role == OP_RING_SWITCHES) {
+		record->kind = OP_RECORD_LOST_SWITCHES;
+		return true;
+	}
 	if (type == PERF_RECORD_LOST)
 		return report_losses(stream, stream->lost_by_records += record->lost);
+	if (record->kind == OP_RECORD_SWITCH)
+		stream->switches.excess += record->change.out && record->tid;
+	if (counter->event == OP_PERF_WAKEUPS)
+		stream->wakeups.excess++;
+	if (type == PERF_RECORD_SAMPLE && counter->event > OP_PERF_TRACKER)
+		return op_perf_interpret_wait(perf, counter->event, record);
 	if (type == PERF_RECORD_SAMPLE) {
 		record->sample.event = counter->event;
 		if (perf->plan->events[counter->event].kind == OP_EVENT_CLOCK)
@@ -111,7 +135,8 @@ static const struct op_record *peek(void *self, unsigned index)
 	if (stream->record.kind == OP_RECORD_SAMPLE) {
 		uint64_t used = stream->ring.head - stream->ring.tail;
 
-		stream->record.sample.overloaded = used > stream->ring.size / 8 * 7;
+		stream->record.sample.overloaded =
+			stream->crowded_drains >= OVERLOADED_AFTER && used > stream->ring.size / 2;
 		stream->record.sample.may_wait = perf->rings_have_room;
 	}
 	return &stream->record;
@@ -139,11 +164,6 @@ static bool all_tasks_ended(struct op_perf *perf)
 
 static void look_at_rings(struct op_perf *perf)
 {
-	uint64_t longest_sample = 2048;
-
-	for (unsigned event = 0; event < perf->plan->event_count; event++)
-		longest_sample =
-			OP_MAX(longest_sample, 2048 + perf->attrs[event].sample_stack_user);
 	perf->rings_have_room = true;
 	for (size_t i = 0; i < perf->streams.count; i++) {
 		struct op_perf_stream *stream = &perf->streams.at[i];
@@ -155,8 +175,10 @@ static void look_at_rings(struct op_perf *perf)
 
 		if (used > ring->size / 4 * 3)
 			perf->rings_have_room = false;
-		if (used &&
-		    used + (stream->tracks ? LONGEST_TASK_RECORD : longest_sample) > ring->size)
+		if (perf->caught_up)
+			stream->crowded_drains =
+				used > ring->size / 8 * 7 ? stream->crowded_drains + 1 : 0;
+		if (used && used + op_perf_longest_record(perf, stream->role) > ring->size)
 			stream->was_full = true;
 	}
 }
@@ -170,7 +192,10 @@ enum op_drained op_perf_drain(void *self, struct op_sink *sink, struct op_err *e
 
 	(void)err;
 	look_at_rings(perf);
-	if (!op_order_merge(&streams, watermark, sink))
+	perf->caught_up = op_order_merge(&streams, watermark, sink);
+	if (!perf->caught_up)
 		return OP_DRAINED_SOME;
+	op_perf_pace_waits(perf, watermark);
+	op_perf_fit_copy(perf, &sink->demand, watermark);
 	return ended ? OP_DRAINED_ENDED : OP_DRAINED_ALL;
 }

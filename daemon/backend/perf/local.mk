@@ -5,4 +5,6 @@ daemon_libopd_a_SOURCES += \
 	daemon/backend/perf/open.c \
 	daemon/backend/perf/perf.c daemon/backend/perf/perf.h \
 	daemon/backend/perf/refusal.c \
-	daemon/backend/perf/ring.c daemon/backend/perf/ring.h
+	daemon/backend/perf/ring.c daemon/backend/perf/ring.h \
+	daemon/backend/perf/sizing.c \
+	daemon/backend/perf/switches.c

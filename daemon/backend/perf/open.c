@@ -10,8 +10,6 @@
 #include "libop/file.h"
 #include "libop/text.h"
 
-#define SMALLEST_TRACKER_RING 16384
-
 /* Where opening stopped, if it did. */
 struct refusal {
 	int reason;
@@ -29,10 +27,20 @@ static int open_event(struct perf_event_attr *attr, pid_t thread, int cpu)
 	}
 }
 
-bool op_perf_read(int fd, struct op_perf_reading *reading)
+static bool read_event(int fd, struct op_perf_reading *reading)
 {
 	*reading = (struct op_perf_reading){ 0 };
 	return read(fd, reading, sizeof(*reading)) > 0;
+}
+
+struct op_perf_reading op_perf_read(const struct op_perf_counter *counter)
+{
+	const struct op_perf_reading *earlier = &counter->earlier;
+	struct op_perf_reading now;
+
+	read_event(counter->fd, &now);
+	return (struct op_perf_reading){ earlier->count + now.count, earlier->enabled + now.enabled,
+					 earlier->running + now.running, earlier->lost + now.lost };
 }
 
 static void set_code(struct perf_event_attr *attr, const struct op_event_code *code)
@@ -60,25 +68,20 @@ static bool join_ring(struct op_perf_stream *stream, int fd, uint64_t size)
 {
 	if (stream->ring.control)
 		return !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, stream->ring_fd);
+	if (!op_ring_map(&stream->ring, fd, size))
+		return false;
 	stream->ring_fd = fd;
-	return op_ring_map(&stream->ring, fd, size);
-}
-
-static uint64_t wake_at(const struct op_settings *settings, uint64_t size)
-{
-	uint64_t left_free = settings->buffer_watershed;
-
-	return left_free && left_free < size ? size - left_free : size / 2;
+	return true;
 }
 
 static bool add_counter(struct op_perf *perf, unsigned event, pid_t thread, struct refusal *refusal)
 {
 	struct op_perf_stream *stream = &perf->streams.at[perf->streams.count - 1];
-	uint64_t size = stream->tracks ? perf->tracker_ring_size : perf->sample_ring_size;
+	uint64_t size = perf->ring_sizes[stream->role];
 	struct perf_event_attr *attr = &perf->attrs[event];
 	uint64_t id = 0;
 
-	attr->wakeup_watermark = stream->tracks ? 1 : (uint32_t)wake_at(perf->plan->settings, size);
+	attr->wakeup_watermark = op_perf_wake_at(perf, stream->role);
 
 	int fd = open_event(attr, thread, (int)stream->cpu);
 
@@ -90,32 +93,57 @@ static bool add_counter(struct op_perf *perf, unsigned event, pid_t thread, stru
 	    epoll_ctl(perf->epoll_fd, EPOLL_CTL_ADD, fd,
 		      &(struct epoll_event){ .events = EPOLLIN, .data.fd = fd })) {
 		refusal->reason = errno;
-		close(fd);
+		if (fd != stream->ring_fd)
+			close(fd);
 		return false;
 	}
 	stream->last_counter = op_table_add(&perf->counters, &id);
 	*op_perf_counter_at(perf, stream->last_counter) = (struct op_perf_counter){
 		.id = id, .fd = fd, .event = event, .stream = (unsigned)perf->streams.count - 1
 	};
-	perf->live_counters++;
+	perf->live_counters += event != OP_PERF_WAKEUPS;
 	return true;
 }
 
 static bool add_counters(struct op_perf *perf, unsigned event, struct refusal *refusal)
 {
-	for (size_t i = 0; i < perf->threads.count; i++)
+	for (size_t i = 0; perf->attrs[event].size && i < perf->threads.count; i++)
 		if (!add_counter(perf, event, perf->threads.at[i], refusal))
 			return false;
 	return true;
 }
 
-static void begin_stream(struct op_perf *perf, unsigned cpu, bool tracks)
+static bool add_sampled_events(struct op_perf *perf, unsigned cpu, struct refusal *refusal)
+{
+	const struct op_plan *plan = perf->plan;
+
+	for (unsigned event = 0; event < plan->event_count; event++)
+		if (choose_code(&plan->events[event], cpu, &perf->attrs[event]) &&
+		    !add_counters(perf, event, refusal))
+			return false;
+	return true;
+}
+
+static bool add_stream(struct op_perf *perf, enum op_ring_role role, unsigned cpu,
+		       struct refusal *refusal)
 {
 	*OP_PUSH(&perf->streams) = (struct op_perf_stream){
 		.cpu = cpu,
-		.tracks = tracks,
+		.role = role,
+		.ring_fd = -1,
 		.first_counter = perf->counters.count + 1,
 	};
+	if (role == OP_RING_TASKS)
+		return add_counters(perf, OP_PERF_TRACKER, refusal);
+	if (role == OP_RING_SAMPLES)
+		return add_sampled_events(perf, cpu, refusal);
+	if (role == OP_RING_WAITS)
+		return add_counters(perf, OP_PERF_EVERY_WAIT, refusal) &&
+		       add_counters(perf, OP_PERF_SOME_WAITS, refusal);
+	/* Anyone may wake a followed task, so wake-ups are always watched on the whole CPU. */
+	return add_counters(perf, OP_PERF_SWITCHES, refusal) &&
+	       (!perf->attrs[OP_PERF_WAKEUPS].size ||
+		add_counter(perf, OP_PERF_WAKEUPS, -1, refusal));
 }
 
 static bool is_open(const struct op_perf *perf, unsigned event)
@@ -126,24 +154,16 @@ static bool is_open(const struct op_perf *perf, unsigned event)
 	return false;
 }
 
-/* Trackers come first, so that on a tie in time a mapping precedes its samples. */
 static bool open_all(struct op_perf *perf, struct refusal *refusal)
 {
 	const struct op_plan *plan = perf->plan;
 
-	OP_EACH_CPU(cpu, &plan->cpus) {
-		begin_stream(perf, cpu, true);
-		if (!add_counters(perf, OP_PERF_TRACKER, refusal))
-			return false;
-	}
-	if (!perf->counters.count)
-		return false;
-	OP_EACH_CPU(cpu, &plan->cpus) {
-		begin_stream(perf, cpu, false);
-		for (unsigned event = 0; event < plan->event_count; event++)
-			if (choose_code(&plan->events[event], cpu, &perf->attrs[event]) &&
-			    !add_counters(perf, event, refusal))
+	for (enum op_ring_role role = 0; role < OP_RING_ROLES; role++) {
+		OP_EACH_CPU(cpu, &plan->cpus)
+			if (perf->ring_sizes[role] && !add_stream(perf, role, cpu, refusal))
 				return false;
+		if (!perf->counters.count)
+			return false;
 	}
 	for (unsigned event = 0; event < plan->event_count; event++) {
 		*refusal = (struct refusal){ .reason = ENODEV, .event = event };
@@ -153,41 +173,49 @@ static bool open_all(struct op_perf *perf, struct refusal *refusal)
 	return true;
 }
 
+/* The descriptor that owns a ring stays open for as long as the ring. */
+static void close_counter(const struct op_perf *perf, const struct op_perf_counter *counter)
+{
+	if (counter->fd != perf->streams.at[counter->stream].ring_fd)
+		close(counter->fd);
+}
+
 void op_perf_close_counters(struct op_perf *perf)
 {
-	for (size_t i = 0; i < perf->streams.count; i++)
-		op_ring_unmap(&perf->streams.at[i].ring);
-	perf->streams.count = 0;
 	while (perf->counters.count) {
-		close(op_perf_counter_at(perf, perf->counters.count)->fd);
+		close_counter(perf, op_perf_counter_at(perf, perf->counters.count));
 		op_table_remove(&perf->counters, perf->counters.count);
 	}
+	for (size_t i = 0; i < perf->streams.count; i++) {
+		op_ring_unmap(&perf->streams.at[i].ring);
+		op_close(&perf->streams.at[i].ring_fd);
+	}
+	perf->streams.count = 0;
 	perf->live_counters = 0;
 }
 
-static uint64_t smallest_sample_ring(const struct op_perf *perf)
+void op_perf_replace_counter(struct op_perf *perf, struct op_perf_counter *counter)
 {
-	uint64_t size = (uint64_t)sysconf(_SC_PAGESIZE);
+	struct op_perf_stream *stream = &perf->streams.at[counter->stream];
+	struct perf_event_attr *attr = &perf->attrs[counter->event];
+	uint64_t id = 0;
 
-	for (unsigned event = 0; event < perf->plan->event_count; event++)
-		while (size < 2 * (uint64_t)perf->attrs[event].sample_stack_user + 1024)
-			size *= 2;
-	return size;
-}
+	choose_code(&perf->plan->events[counter->event], stream->cpu, attr);
 
-static bool shrink_rings(struct op_perf *perf)
-{
-	uint64_t least = OP_MAX(SMALLEST_TRACKER_RING, (uint64_t)sysconf(_SC_PAGESIZE));
-	bool tracker_can = perf->tracker_ring_size > least;
+	int fd = open_event(attr, -1, (int)stream->cpu);
 
-	if (perf->sample_ring_size > smallest_sample_ring(perf) &&
-	    (perf->sample_ring_size > perf->tracker_ring_size || !tracker_can))
-		perf->sample_ring_size /= 2;
-	else if (tracker_can)
-		perf->tracker_ring_size /= 2;
-	else
-		return false;
-	return true;
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
+	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, stream->ring_fd) ||
+	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)) {
+		op_close(&fd);
+		return;
+	}
+	ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
+	counter->earlier = op_perf_read(counter);
+	close_counter(perf, counter);
+	counter->fd = fd;
+	counter->later_ids[1] = counter->later_ids[0];
+	counter->later_ids[0] = id;
 }
 
 /* Tries the kernel's half of an event on ourselves. */
@@ -219,7 +247,7 @@ static bool counter_is_free(const struct op_event *event)
 
 	OP_AUTO_CLOSE int fd = open_event(&attr, 0, -1);
 
-	while (fd >= 0 && op_perf_read(fd, &reading) && !reading.running)
+	while (fd >= 0 && read_event(fd, &reading) && !reading.running)
 		if (reading.enabled > 100 * OP_MILLISECOND)
 			return false;
 	return true;
@@ -236,22 +264,27 @@ bool op_perf_open_counters(struct op_perf *perf, struct op_err *err)
 	for (unsigned event = 0; plan->follow && event < plan->event_count; event++)
 		if (!counter_is_free(&plan->events[event]))
 			return op_perf_explain_open(perf, event, EBUSY, err);
-	op_perf_choose_ring_sizes(perf);
-	perf->sample_ring_size = OP_MAX(perf->sample_ring_size, smallest_sample_ring(perf));
+	op_perf_choose_sizes(perf);
 
-	uint64_t wanted = perf->sample_ring_size;
+	uint64_t wanted = perf->ring_sizes[OP_RING_SAMPLES];
 
 	while (!open_all(perf, &refusal)) {
 		op_perf_close_counters(perf);
+		if (!refusal.of_ring && refusal.event == OP_PERF_WAKEUPS) {
+			op_perf_do_without_wakeups(perf);
+			continue;
+		}
 		if (!refusal.of_ring)
 			return op_perf_explain_open(perf, refusal.event, refusal.reason, err);
-		if ((refusal.reason != EPERM && refusal.reason != ENOMEM) || !shrink_rings(perf))
+		if ((refusal.reason != EPERM && refusal.reason != ENOMEM) ||
+		    !op_perf_shrink_rings(perf))
 			return op_perf_explain_ring(perf, refusal.reason, err);
 	}
-	if (plan->settings->buffer_size && perf->sample_ring_size < wanted)
+	if (plan->settings->buffer_size && perf->ring_sizes[OP_RING_SAMPLES] < wanted)
 		op_note(&plan->warnings,
 			"buffers hold %s per CPU, not %s, for lack of locked memory; raise ulimit "
 			"-l",
-			op_size_text(perf->sample_ring_size).text, op_size_text(wanted).text);
+			op_size_text(perf->ring_sizes[OP_RING_SAMPLES]).text,
+			op_size_text(wanted).text);
 	return true;
 }

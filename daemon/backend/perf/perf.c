@@ -12,7 +12,9 @@ static void close_backend(void *self)
 	struct op_perf *perf = self;
 
 	op_perf_close_counters(perf);
+	op_close(&perf->timer_fd);
 	op_close(&perf->epoll_fd);
+	op_wait_markers_free(perf->markers);
 	op_table_free(&perf->counters);
 	free(perf->streams.at);
 	free(perf->threads.at);
@@ -44,6 +46,7 @@ static bool enable(struct op_perf *perf, bool trackers, struct op_err *err)
 		const struct op_perf_counter *counter = op_perf_counter_at(perf, id);
 
 		if ((counter->event == OP_PERF_TRACKER) == trackers &&
+		    counter->event != OP_PERF_SOME_WAITS &&
 		    ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0))
 			return op_fail(err, errno, "try opctl --doctor", "cannot enable sampling");
 	}
@@ -62,20 +65,24 @@ static bool open_backend(struct op_plan *plan, void **self, struct op_err *err)
 
 	perf->plan = plan;
 	perf->epoll_fd = epoll_fd;
+	perf->timer_fd = -1;
+	plan->has_stacks = plan->settings->callgraph != 0;
 	op_table_init(&perf->counters, sizeof(struct op_perf_counter), sizeof(uint64_t));
 	list_threads(perf);
 	if (!op_perf_open_counters(perf, err) || !enable(perf, true, err)) {
 		close_backend(perf);
 		return false;
 	}
-	plan->has_stacks = plan->settings->callgraph != 0;
 	*self = perf;
 	return true;
 }
 
 static bool start(void *self, struct op_err *err)
 {
-	return enable(self, false, err);
+	struct op_perf *perf = self;
+
+	perf->started = enable(perf, false, err);
+	return perf->started;
 }
 
 static int descriptor(void *self)
@@ -91,11 +98,12 @@ static bool add_times(struct op_perf *perf, const struct op_perf_stream *stream,
 
 	for (op_id id = stream->first_counter; id <= stream->last_counter; id++) {
 		const struct op_perf_counter *counter = op_perf_counter_at(perf, id);
-		struct op_perf_reading reading;
 
 		if (counter->event != event)
 			continue;
-		op_perf_read(counter->fd, &reading);
+
+		struct op_perf_reading reading = op_perf_read(counter);
+
 		enabled += reading.enabled;
 		times->running += reading.running;
 		times->throttled += counter->throttled;

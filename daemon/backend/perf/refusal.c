@@ -50,9 +50,12 @@ static bool explain_permission(const struct op_plan *plan, const char *name, int
 
 static bool explain_descriptors(const struct op_perf *perf, struct op_err *err)
 {
-	size_t events = perf->plan->event_count + 1, cpus = op_cpus_count(&perf->plan->cpus);
-	size_t needed = events * cpus * perf->threads.count;
+	size_t needed = 0, cpus = op_cpus_count(&perf->plan->cpus);
 	struct rlimit limit = { 0 };
+
+	for (unsigned event = 0; event < OP_PERF_EVENTS; event++)
+		if (perf->attrs[event].size)
+			needed += cpus * perf->threads.count;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	op_err_set(
@@ -68,7 +71,10 @@ bool op_perf_explain_open(const struct op_perf *perf, unsigned event, int reason
 			  struct op_err *err)
 {
 	const struct op_plan *plan = perf->plan;
-	const char *name = plan->events[event == OP_PERF_TRACKER ? 0 : event].name;
+	unsigned named = event < OP_PERF_TRACKER    ? event
+			 : event == OP_PERF_TRACKER ? 0
+						    : perf->wait_event;
+	const char *name = plan->events[named].name;
 
 	switch (reason) {
 	case EACCES:
@@ -99,8 +105,12 @@ bool op_perf_explain_open(const struct op_perf *perf, unsigned event, int reason
 
 bool op_perf_explain_ring(const struct op_perf *perf, int reason, struct op_err *err)
 {
-	uint64_t each = perf->sample_ring_size + perf->tracker_ring_size +
-			2 * (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t each = 0;
+
+	for (enum op_ring_role role = 0; role < OP_RING_ROLES; role++)
+		if (perf->ring_sizes[role])
+			each += perf->ring_sizes[role] + (uint64_t)sysconf(_SC_PAGESIZE);
+
 	uint64_t kilobytes = each * op_cpus_count(&perf->plan->cpus) / 1024;
 
 	if (reason != EPERM)

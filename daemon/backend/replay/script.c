@@ -150,6 +150,19 @@ static unsigned event_field(const struct op_plan *plan, struct line *line)
 	return 0;
 }
 
+static struct op_wait_cause cause_fields(struct line *line)
+{
+	struct op_wait_cause cause = { .lock.v = number_field(line, "lock", 0, UINT64_MAX) };
+	const char *name = text_field(line, "wait");
+
+	for (enum op_wait_class kind = 0; name && kind < OP_WAIT_CLASSES; kind++)
+		if (!strcasecmp(name, op_wait_class_name(kind)))
+			return (struct op_wait_cause){ kind, cause.lock };
+	if (name)
+		line->bad = "wait";
+	return cause;
+}
+
 static void parse_sample(struct parser *parser, struct line *line, struct op_step *step)
 {
 	struct op_sample *sample = &step->record.sample;
@@ -164,6 +177,7 @@ static void parse_sample(struct parser *parser, struct line *line, struct op_ste
 	sample->kernel_chain = chain_field(parser, line, "kernel-callers", sample->pc.v);
 	sample->user_chain =
 		chain_field(parser, line, "callers", sample->in_kernel ? 0 : sample->pc.v);
+	sample->wait = cause_fields(line);
 	step->repeat = number_field(line, "repeat", 1, MAX_REPEAT);
 	step->every = time_field(line, "every", 0);
 	if (!step->repeat || step->every > LATEST_TIME / (int64_t)step->repeat)
@@ -185,7 +199,8 @@ static bool find_kind(const char *verb, enum op_record_kind *kind)
 		[OP_RECORD_FORK] = "fork",     [OP_RECORD_EXEC] = "exec",
 		[OP_RECORD_RENAME] = "rename", [OP_RECORD_EXIT] = "exit",
 		[OP_RECORD_LOSS] = "loss",     [OP_RECORD_LOST_TRACK] = "lost-track",
-		[OP_RECORD_OWNER] = "owner",
+		[OP_RECORD_OWNER] = "owner",   [OP_RECORD_SWITCH] = "switch",
+		[OP_RECORD_WAKE] = "wake",     [OP_RECORD_LOST_SWITCHES] = "lost-switches",
 	};
 
 	for (*kind = 0; *kind < OP_LENGTH(verbs); (*kind)++)
@@ -218,6 +233,9 @@ static void parse_record(struct parser *parser, const char *verb, struct line *l
 		record->name = needed_field(line, "name");
 	} else if (record->kind == OP_RECORD_LOSS) {
 		record->lost = number_field(line, "count", 1, UINT32_MAX);
+	} else if (record->kind == OP_RECORD_SWITCH) {
+		record->change.preempted = text_field(line, "preempted");
+		record->change.out = text_field(line, "out") || record->change.preempted;
 	} else if (record->kind == OP_RECORD_OWNER) {
 		record->owner.user = id_field(line, "user", OP_NO_USER);
 		record->owner.cgroup = text_field(line, "cgroup");

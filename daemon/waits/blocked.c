@@ -1,0 +1,204 @@
+/* The prober's queue and thread, and what /proc tells of one blocked thread. */
+#include "daemon/waits/blocked.h"
+
+#include <stdatomic.h>
+#include <sys/uio.h>
+
+#include "daemon/backend/perf/decode.h"
+#include "daemon/thread.h"
+#include "daemon/waits/causes.h"
+#include "libop/file.h"
+
+enum { MAX_REQUESTS = 1024, STACK_BYTES = 65536, CALL_WORDS = 9 };
+
+#define RETRY_AFTER (2 * OP_MILLISECOND)
+
+/* The stack pointer and the pc, by perf's numbers. */
+#define KNOWN_REGISTERS (UINT64_C(3) << (OP_THIS_MACHINE == OP_MACHINE_ARM64 ? 31 : 7))
+
+struct request {
+	uint32_t pid, tid;
+};
+
+typedef OP_ARRAY(struct request) requests;
+
+struct op_prober {
+	pid_t root;
+	op_blocked_taker *take;
+	void *context;
+	pthread_t thread;
+	atomic_bool stopping;
+	unsigned char stack[STACK_BYTES];
+
+	struct op_monitor monitor;
+	requests asked;
+	bool all_asked;
+};
+
+static bool read_task_line(struct request thread, const char *name, char *line, size_t size)
+{
+	OP_AUTO_FREE char *path = op_format("/proc/%u/task/%u/%s", thread.pid, thread.tid, name);
+
+	return op_read_line(path, line, size);
+}
+
+static bool is_blocked(struct request thread)
+{
+	char line[256];
+	const char *name_end =
+		read_task_line(thread, "stat", line, sizeof(line)) ? strrchr(line, ')') : NULL;
+
+	return name_end && name_end[1] && name_end[2] && strchr("SDTt", name_end[2]);
+}
+
+/* The system call's number, its six arguments if there is one, the stack pointer and the pc.
+ * It needs the right to trace the thread. */
+static unsigned read_call(struct request thread, uint64_t *words)
+{
+	char line[256], *at = line, *end;
+	unsigned count = 0;
+
+	if (!read_task_line(thread, "syscall", line, sizeof(line)))
+		return 0;
+	for (; count < CALL_WORDS; count++, at = end) {
+		words[count] = strtoull(at, &end, 0);
+		if (end == at)
+			break;
+	}
+	return count;
+}
+
+static struct op_cursor read_stack(struct op_prober *prober, uint32_t tid, uint64_t address)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's
+	struct iovec there = { (void *)address, STACK_BYTES },
+		     here = { prober->stack, STACK_BYTES };
+	ssize_t size = process_vm_readv((pid_t)tid, &here, 1, &there, 1, 0);
+
+	return op_cursor_over(prober->stack, size < 0 ? 0 : (size_t)size);
+}
+
+static void probe(struct op_prober *prober, struct request thread)
+{
+	const struct timespec pause = op_timespec(RETRY_AFTER);
+	struct op_record record = { .cpu = OP_NO_TASK, .pid = thread.pid, .tid = thread.tid };
+	struct op_sample *sample = &record.sample;
+	int64_t began = op_monotonic_now();
+	uint64_t words[CALL_WORDS];
+	char function[128];
+
+	if (!is_blocked(thread))
+		return;
+
+	unsigned count = read_call(thread, words);
+
+	if (read_task_line(thread, "wchan", function, sizeof(function)) && function[0] != '0')
+		sample->wait = op_wait_cause_in(function, count == CALL_WORDS ? words + 1 : NULL);
+	if (count >= 3) {
+		sample->pc.v = words[count - 1];
+		sample->user.machine = OP_THIS_MACHINE;
+		sample->user.register_mask = KNOWN_REGISTERS;
+		sample->user.registers = op_cursor_over(&words[count - 2], 2 * sizeof(*words));
+		sample->user.stack = read_stack(prober, thread.tid, words[count - 2]);
+	}
+	sample->may_wait = true;
+	record.time = op_monotonic_now();
+	while (!prober->stopping && !prober->take(prober->context, &record, began))
+		nanosleep(&pause, NULL);
+}
+
+static void list_all(pid_t root, requests *threads)
+{
+	op_pids processes = { 0 }, tids = { 0 };
+	struct op_task_stat stat;
+
+	op_procfs_processes(root, &processes);
+	for (size_t i = 0; i < processes.count; i++) {
+		tids.count = 0;
+		if (op_procfs_stat(processes.at[i], &stat) && !stat.is_kernel_thread)
+			op_procfs_threads(processes.at[i], &tids);
+		for (size_t t = 0; t < tids.count; t++)
+			*OP_PUSH(threads) =
+				(struct request){ (uint32_t)processes.at[i], (uint32_t)tids.at[t] };
+	}
+	free(processes.at);
+	free(tids.at);
+}
+
+/* Waits for work. False when it is time to stop. */
+static bool next_batch(struct op_prober *prober, requests *threads, bool *all)
+{
+	OP_HOLD(&prober->monitor);
+	while (!prober->stopping && !prober->all_asked && !prober->asked.count)
+		op_monitor_wait(&prober->monitor, OP_FOR_EVER);
+	if (prober->stopping)
+		return false;
+	*threads = prober->asked;
+	*all = prober->all_asked;
+	prober->asked = (requests){ 0 };
+	prober->all_asked = false;
+	return true;
+}
+
+static void *run(void *self)
+{
+	struct op_prober *prober = self;
+	requests threads;
+
+	for (bool all; next_batch(prober, &threads, &all); free(threads.at)) {
+		if (all)
+			list_all(prober->root, &threads);
+		for (size_t i = 0; i < threads.count && !prober->stopping; i++)
+			probe(prober, threads.at[i]);
+	}
+	return NULL;
+}
+
+struct op_prober *op_prober_create(pid_t root, op_blocked_taker *take, void *context)
+{
+	struct op_prober *prober = op_alloc(1, sizeof(*prober));
+
+	prober->root = root;
+	prober->take = take;
+	prober->context = context;
+	op_monitor_init(&prober->monitor);
+	prober->thread = op_thread_start("opd-waits", run, prober);
+	return prober;
+}
+
+static void ask_to_stop(struct op_prober *prober)
+{
+	OP_HOLD(&prober->monitor);
+	prober->stopping = true;
+	op_monitor_tell(&prober->monitor);
+}
+
+void op_prober_destroy(struct op_prober *prober)
+{
+	struct timespec deadline = op_timespec(op_wall_now() + 2 * OP_SECOND);
+
+	if (!prober)
+		return;
+	ask_to_stop(prober);
+	if (pthread_timedjoin_np(prober->thread, NULL, &deadline))
+		return;
+	free(prober->asked.at);
+	free(prober);
+}
+
+void op_prober_ask(struct op_prober *prober, uint32_t pid, uint32_t tid)
+{
+	OP_HOLD(&prober->monitor);
+	if (prober->asked.count < MAX_REQUESTS)
+		*OP_PUSH(&prober->asked) = (struct request){ pid, tid };
+	else
+		prober->all_asked = true;
+	op_monitor_tell(&prober->monitor);
+}
+
+void op_prober_ask_all(struct op_prober *prober)
+{
+	OP_HOLD(&prober->monitor);
+	prober->all_asked = true;
+	op_monitor_tell(&prober->monitor);
+}

@@ -1,0 +1,238 @@
+/* Classifies waits. x86's registers no longer hold the system call's number by then, and a read
+ * may be of anything, so the kernel's own stack is the better witness. */
+#include "daemon/waits/causes.h"
+
+#include "libop/memory.h"
+
+#define SCHEDULER OP_WAIT_CLASSES
+
+enum first_argument { OTHER_USE, FUTEX_ADDRESS, SELECT_COUNT, POLL_ARRAY };
+
+static const struct marker {
+	const char *function;
+	enum op_wait_class kind;
+	enum first_argument argument;
+} known[] = {
+	{ "__schedule", SCHEDULER, OTHER_USE },
+	{ "schedule", SCHEDULER, OTHER_USE },
+	{ "schedule_timeout", SCHEDULER, OTHER_USE },
+	{ "schedule_hrtimeout_range", SCHEDULER, OTHER_USE },
+	{ "schedule_hrtimeout_range_clock", SCHEDULER, OTHER_USE },
+	{ "schedule_preempt_disabled", SCHEDULER, OTHER_USE },
+	{ "preempt_schedule", SCHEDULER, OTHER_USE },
+	{ "preempt_schedule_common", SCHEDULER, OTHER_USE },
+	{ "preempt_schedule_irq", SCHEDULER, OTHER_USE },
+	{ "__cond_resched", SCHEDULER, OTHER_USE },
+
+	{ "futex_wait_queue_me", OP_WAIT_LOCK, FUTEX_ADDRESS },
+	{ "futex_wait_queue", OP_WAIT_LOCK, FUTEX_ADDRESS },
+	{ "futex_do_wait", OP_WAIT_LOCK, FUTEX_ADDRESS },
+	{ "futex_wait", OP_WAIT_LOCK, FUTEX_ADDRESS },
+	{ "__futex_wait", OP_WAIT_LOCK, FUTEX_ADDRESS },
+	{ "futex_lock_pi", OP_WAIT_LOCK, FUTEX_ADDRESS },
+	{ "do_futex", OP_WAIT_LOCK, FUTEX_ADDRESS },
+	{ "futex_wait_multiple", OP_WAIT_LOCK, OTHER_USE },
+
+	{ "io_schedule", OP_WAIT_DISK, OTHER_USE },
+	{ "io_schedule_timeout", OP_WAIT_DISK, OTHER_USE },
+	{ "folio_wait_bit_common", OP_WAIT_DISK, OTHER_USE },
+	{ "wait_on_page_bit_common", OP_WAIT_DISK, OTHER_USE },
+	{ "submit_bio_wait", OP_WAIT_DISK, OTHER_USE },
+	{ "balance_dirty_pages", OP_WAIT_DISK, OTHER_USE },
+	{ "jbd2_log_wait_commit", OP_WAIT_DISK, OTHER_USE },
+	{ "wb_wait_for_completion", OP_WAIT_DISK, OTHER_USE },
+	{ "vfs_fsync_range", OP_WAIT_DISK, OTHER_USE },
+	{ "do_fsync", OP_WAIT_DISK, OTHER_USE },
+	{ "__x64_sys_fsync", OP_WAIT_DISK, OTHER_USE },
+	{ "__x64_sys_fdatasync", OP_WAIT_DISK, OTHER_USE },
+	{ "__arm64_sys_fsync", OP_WAIT_DISK, OTHER_USE },
+	{ "__arm64_sys_fdatasync", OP_WAIT_DISK, OTHER_USE },
+	{ "ksys_sync", OP_WAIT_DISK, OTHER_USE },
+	{ "do_io_getevents", OP_WAIT_DISK, OTHER_USE },
+
+	{ "sk_wait_data", OP_WAIT_NETWORK, OTHER_USE },
+	{ "sk_stream_wait_memory", OP_WAIT_NETWORK, OTHER_USE },
+	{ "sock_alloc_send_pskb", OP_WAIT_NETWORK, OTHER_USE },
+	{ "__skb_wait_for_more_packets", OP_WAIT_NETWORK, OTHER_USE },
+	{ "unix_stream_read_generic", OP_WAIT_NETWORK, OTHER_USE },
+	{ "unix_stream_data_wait", OP_WAIT_NETWORK, OTHER_USE },
+	{ "unix_wait_for_peer", OP_WAIT_NETWORK, OTHER_USE },
+	{ "inet_csk_accept", OP_WAIT_NETWORK, OTHER_USE },
+	{ "__inet_stream_connect", OP_WAIT_NETWORK, OTHER_USE },
+	{ "sock_read_iter", OP_WAIT_NETWORK, OTHER_USE },
+	{ "sock_write_iter", OP_WAIT_NETWORK, OTHER_USE },
+	{ "sock_recvmsg", OP_WAIT_NETWORK, OTHER_USE },
+	{ "sock_sendmsg", OP_WAIT_NETWORK, OTHER_USE },
+	{ "__sys_recvfrom", OP_WAIT_NETWORK, OTHER_USE },
+	{ "__sys_sendto", OP_WAIT_NETWORK, OTHER_USE },
+	{ "____sys_recvmsg", OP_WAIT_NETWORK, OTHER_USE },
+	{ "____sys_sendmsg", OP_WAIT_NETWORK, OTHER_USE },
+	{ "__sys_connect", OP_WAIT_NETWORK, OTHER_USE },
+	{ "__sys_accept4", OP_WAIT_NETWORK, OTHER_USE },
+	{ "do_accept", OP_WAIT_NETWORK, OTHER_USE },
+	{ "rpc_wait_bit_killable", OP_WAIT_NETWORK, OTHER_USE },
+
+	{ "pipe_read", OP_WAIT_PIPE, OTHER_USE },
+	{ "pipe_write", OP_WAIT_PIPE, OTHER_USE },
+	{ "anon_pipe_read", OP_WAIT_PIPE, OTHER_USE },
+	{ "anon_pipe_write", OP_WAIT_PIPE, OTHER_USE },
+	{ "pipe_wait", OP_WAIT_PIPE, OTHER_USE },
+	{ "pipe_wait_readable", OP_WAIT_PIPE, OTHER_USE },
+	{ "pipe_wait_writable", OP_WAIT_PIPE, OTHER_USE },
+	{ "wait_for_partner", OP_WAIT_PIPE, OTHER_USE },
+	{ "fifo_open", OP_WAIT_PIPE, OTHER_USE },
+
+	{ "do_select", OP_WAIT_POLL, SELECT_COUNT },
+	{ "do_sys_poll", OP_WAIT_POLL, POLL_ARRAY },
+	{ "do_poll", OP_WAIT_POLL, POLL_ARRAY },
+	{ "ep_poll", OP_WAIT_POLL, OTHER_USE },
+	{ "do_epoll_wait", OP_WAIT_POLL, OTHER_USE },
+	{ "io_cqring_wait", OP_WAIT_POLL, OTHER_USE },
+
+	{ "do_nanosleep", OP_WAIT_SLEEP, OTHER_USE },
+	{ "hrtimer_nanosleep", OP_WAIT_SLEEP, OTHER_USE },
+	{ "alarmtimer_do_nsleep", OP_WAIT_SLEEP, OTHER_USE },
+	{ "sigsuspend", OP_WAIT_SLEEP, OTHER_USE },
+	{ "do_sigtimedwait", OP_WAIT_SLEEP, OTHER_USE },
+	{ "__do_sys_pause", OP_WAIT_SLEEP, OTHER_USE },
+	{ "__x64_sys_pause", OP_WAIT_SLEEP, OTHER_USE },
+	{ "__ia32_sys_pause", OP_WAIT_SLEEP, OTHER_USE },
+
+	{ "do_wait", OP_WAIT_CHILD, OTHER_USE },
+	{ "kernel_clone", OP_WAIT_CHILD, OTHER_USE }, /* vfork */
+};
+
+struct range {
+	uint64_t start, end;
+	const struct marker *marker;
+};
+
+struct op_wait_markers {
+	OP_ARRAY(struct range) ranges;
+};
+
+/* Compilers add suffixes, such as ".isra.0". */
+static const struct marker *marker_named(const char *name)
+{
+	size_t length = strcspn(name, ". \t\n");
+
+	for (size_t i = 0; i < OP_LENGTH(known); i++)
+		if (known[i].function[0] == name[0] && !strncmp(known[i].function, name, length) &&
+		    !known[i].function[length])
+			return &known[i];
+	return NULL;
+}
+
+struct op_wait_markers *op_wait_markers_read(FILE *kallsyms)
+{
+	struct op_wait_markers *markers = op_alloc(1, sizeof(*markers));
+	struct range open = { 0 };
+	char line[1024], *rest;
+
+	/* The kernel proper comes first, in order of address. */
+	while (fgets(line, sizeof(line), kallsyms) && !strchr(line, '[')) {
+		uint64_t address = strtoull(line, &rest, 16);
+
+		if (open.marker && address > open.start) {
+			open.end = address;
+			*OP_PUSH(&markers->ranges) = open;
+			open.marker = NULL;
+		}
+		if (!open.marker && strlen(rest) > 3 && (rest[1] == 't' || rest[1] == 'T'))
+			open = (struct range){ address, 0, marker_named(rest + 3) };
+	}
+	if (markers->ranges.count)
+		return markers;
+	op_wait_markers_free(markers);
+	return NULL;
+}
+
+void op_wait_markers_free(struct op_wait_markers *markers)
+{
+	if (markers)
+		free(markers->ranges.at);
+	free(markers);
+}
+
+static int compare_with_range(const void *key, const void *element)
+{
+	const uint64_t *address = key;
+	const struct range *range = element;
+
+	return (*address >= range->end) - (*address < range->start);
+}
+
+static struct op_wait_cause cause_at(const struct marker *marker, const uint64_t *arguments)
+{
+	struct op_wait_cause cause = { .kind = OP_WAIT_OTHER };
+
+	if (!marker || marker->kind == SCHEDULER)
+		return cause;
+	cause.kind = marker->kind;
+	if (!arguments)
+		return cause;
+	if (marker->argument == FUTEX_ADDRESS)
+		cause.lock.v = arguments[0];
+	/* Polling no descriptors is an old way to sleep. */
+	if ((marker->argument == SELECT_COUNT && !arguments[0]) ||
+	    (marker->argument == POLL_ARRAY && !arguments[1]))
+		cause.kind = OP_WAIT_SLEEP;
+	return cause;
+}
+
+struct op_wait_cause op_wait_cause_in(const char *function, const uint64_t *arguments)
+{
+	return cause_at(marker_named(function), arguments);
+}
+
+static const struct marker *marker_at(const struct op_wait_markers *markers, uint64_t address)
+{
+	const struct range *range = bsearch(&address, markers->ranges.at, markers->ranges.count,
+					    sizeof(*range), compare_with_range);
+
+	return range ? range->marker : NULL;
+}
+
+static const struct marker *find_marker(const struct op_wait_markers *markers,
+					struct op_sample *sample)
+{
+	struct op_cursor chain = sample->kernel_chain;
+	bool in_scheduler = true;
+
+	while (chain.left >= sizeof(uint64_t)) {
+		struct op_cursor from_here = chain;
+		uint64_t call = op_take_u64(&chain) - 1;
+		const struct marker *marker = marker_at(markers, call);
+
+		if (marker && marker->kind == SCHEDULER)
+			continue;
+		if (in_scheduler) {
+			sample->pc.v = call;
+			sample->kernel_chain = from_here;
+		}
+		in_scheduler = false;
+		if (marker)
+			return marker;
+	}
+	return NULL;
+}
+
+void op_wait_explain(const struct op_wait_markers *markers, struct op_sample *sample)
+{
+	/* The first two arguments, by perf's numbers: di and si, bx and cx, x0 and x1. */
+	static const uint8_t numbers[][2] = {
+		[OP_MACHINE_X86_64] = { 5, 4 },
+		[OP_MACHINE_I386] = { 1, 2 },
+		[OP_MACHINE_ARM64] = { 0, 1 },
+	};
+	const struct op_user_state *user = &sample->user;
+	uint64_t arguments[2];
+
+	if (!markers || !sample->kernel_chain.left)
+		return;
+
+	bool has_arguments = op_user_register(user, numbers[user->machine][0], &arguments[0]) &&
+			     op_user_register(user, numbers[user->machine][1], &arguments[1]);
+
+	sample->wait = cause_at(find_marker(markers, sample), has_arguments ? arguments : NULL);
+}
