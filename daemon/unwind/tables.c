@@ -7,7 +7,7 @@
 enum { MAX_TABLES = 4096, MAX_PREPARING = 32, RECENT_BITS = 12 };
 
 /* How long samples may wait for one table, and how soon a dropped one may be built again. */
-#define PATIENCE OP_SECOND
+#define PATIENCE (2 * OP_SECOND)
 #define REBUILD_AFTER (10 * OP_SECOND)
 
 struct table {

@@ -9,10 +9,18 @@
 /* One full ring only means that we ran late. This many in a row mean that we cannot keep up. */
 #define OVERLOADED_AFTER 3
 
-/* A sample starts with its event's id, and any other record ends with it. */
-static struct op_perf_counter *counter_of(struct op_perf *perf, const struct op_perf_stream *stream,
-					  uint32_t type, struct op_cursor bytes)
+static uint32_t type_of(struct op_cursor bytes)
 {
+	return op_take_u32(&bytes);
+}
+
+/* A sample starts with its event's id, and any other record ends with it. */
+struct op_perf_counter *op_perf_counter_of(struct op_perf *perf,
+					   const struct op_perf_stream *stream,
+					   struct op_cursor bytes)
+{
+	uint32_t type = type_of(bytes);
+
 	if (stream->first_counter == stream->last_counter ||
 	    (stream->role == OP_RING_SWITCHES && type != PERF_RECORD_SAMPLE))
 		return op_perf_counter_at(perf, stream->first_counter);
@@ -78,12 +86,13 @@ static bool load_overflow(struct op_perf *perf, struct op_perf_stream *stream)
 static bool load_record(struct op_perf *perf, struct op_perf_stream *stream, struct op_cursor bytes)
 {
 	struct op_record *record = &stream->record;
-	uint32_t type = op_take_u32(&(struct op_cursor){ bytes.at, bytes.left, false });
-	struct op_perf_counter *counter = counter_of(perf, stream, type, bytes);
+	uint32_t type = type_of(bytes);
+	struct op_perf_counter *counter = op_perf_counter_of(perf, stream, bytes);
 	enum op_decoded decoded = op_perf_decode(&perf->layouts[counter->event], bytes, record);
 
 	record->cpu = stream->cpu;
 	stream->record_size = bytes.left;
+	stream->source = counter;
 	if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
 		note_throttle(counter, type, record->time);
 	if (decoded == OP_DECODE_BAD && type == PERF_RECORD_SAMPLE) {
@@ -110,7 +119,6 @@ static bool load_record(struct op_perf *perf, struct op_perf_stream *stream, str
 		record->sample.event = counter->event;
 		if (perf->plan->events[counter->event].kind == OP_EVENT_CLOCK)
 			record->sample.weight += counter->owed;
-		counter->owed = 0;
 	}
 	return true;
 }
@@ -121,13 +129,13 @@ static const struct op_record *peek(void *self, unsigned index)
 	struct op_perf_stream *stream = &perf->streams.at[index];
 
 	while (!stream->loaded) {
-		struct op_cursor bytes = op_ring_peek(&stream->ring);
+		struct op_cursor bytes = op_perf_peek(stream);
 
 		if (!bytes.left) {
 			if (!stream->was_full || !load_overflow(perf, stream))
 				return NULL;
 		} else if (!load_record(perf, stream, bytes)) {
-			op_ring_pop(&stream->ring, bytes.left);
+			op_perf_pop(stream, bytes.left);
 			continue;
 		}
 		stream->loaded = true;
@@ -146,7 +154,9 @@ static void pop(void *self, unsigned index)
 {
 	struct op_perf_stream *stream = &((struct op_perf *)self)->streams.at[index];
 
-	op_ring_pop(&stream->ring, stream->record_size);
+	if (stream->record.kind == OP_RECORD_SAMPLE)
+		stream->source->owed = 0;
+	op_perf_pop(stream, stream->record_size);
 	stream->loaded = false;
 }
 
@@ -173,7 +183,8 @@ static void look_at_rings(struct op_perf *perf)
 
 		uint64_t used = ring->head - ring->tail;
 
-		if (used > ring->size / 4 * 3)
+		if (used > ring->size / 4 * 3 &&
+		    (perf->backlog_full || !op_ring_has_stacks(stream->role)))
 			perf->rings_have_room = false;
 		if (perf->caught_up)
 			stream->crowded_drains =
@@ -193,8 +204,11 @@ enum op_drained op_perf_drain(void *self, struct op_sink *sink, struct op_err *e
 	(void)err;
 	look_at_rings(perf);
 	perf->caught_up = op_order_merge(&streams, watermark, sink);
-	if (!perf->caught_up)
+	if (!perf->caught_up) {
+		op_perf_make_room(perf);
 		return OP_DRAINED_SOME;
+	}
+	perf->backlog_full = false;
 	op_perf_pace_waits(perf, watermark);
 	op_perf_fit_copy(perf, &sink->demand, watermark);
 	return ended ? OP_DRAINED_ENDED : OP_DRAINED_ALL;

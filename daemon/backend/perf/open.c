@@ -189,6 +189,7 @@ void op_perf_close_counters(struct op_perf *perf)
 	for (size_t i = 0; i < perf->streams.count; i++) {
 		op_ring_unmap(&perf->streams.at[i].ring);
 		op_close(&perf->streams.at[i].ring_fd);
+		op_buffer_free(&perf->streams.at[i].backlog);
 	}
 	perf->streams.count = 0;
 	perf->live_counters = 0;

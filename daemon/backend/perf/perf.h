@@ -42,6 +42,11 @@ enum op_ring_role {
 	OP_RING_ROLES
 };
 
+static inline bool op_ring_has_stacks(enum op_ring_role role)
+{
+	return role == OP_RING_SAMPLES || role == OP_RING_WAITS;
+}
+
 struct op_perf_reading {
 	uint64_t count, enabled, running;
 	uint64_t lost; /* 0 before Linux 6.0 */
@@ -75,7 +80,11 @@ struct op_perf_stream {
 	enum op_ring_role role;
 	op_id first_counter, last_counter;
 
+	struct op_buffer backlog; /* records moved out of the ring, which come first */
+	size_t consumed;
+
 	struct op_record record;
+	struct op_perf_counter *source;
 	bool loaded;
 	size_t record_size; /* 0 for a record of our own making */
 
@@ -96,7 +105,7 @@ struct op_perf {
 	int epoll_fd;
 	bool rings_have_room; /* as of this drain's start */
 	size_t live_counters; /* those whose tasks have not all ended */
-	bool started, caught_up;
+	bool started, caught_up, backlog_full;
 
 	uint64_t ring_sizes[OP_RING_ROLES]; /* 0 for a role that is not wanted */
 	uint64_t copy_bytes;		    /* of stack, where that is automatic */
@@ -154,5 +163,14 @@ bool op_perf_explain_open(const struct op_perf *perf, unsigned event, int reason
 			  struct op_err *err);
 bool op_perf_explain_ring(const struct op_perf *perf, int reason, struct op_err *err);
 
+/* backlog.c: a stream's oldest record, as op_ring_peek and op_ring_pop. */
+struct op_cursor op_perf_peek(struct op_perf_stream *stream);
+void op_perf_pop(struct op_perf_stream *stream, size_t size);
+/* After the sink has declined a sample. */
+void op_perf_make_room(struct op_perf *perf);
+
 /* drain.c: from rings to records. */
+struct op_perf_counter *op_perf_counter_of(struct op_perf *perf,
+					   const struct op_perf_stream *stream,
+					   struct op_cursor bytes);
 enum op_drained op_perf_drain(void *self, struct op_sink *sink, struct op_err *err);

@@ -32,8 +32,7 @@ static uint64_t largest_automatic_ring(const struct op_plan *plan)
 {
 	uint64_t share = 128 * MIB / OP_MAX(op_cpus_count(&plan->cpus), 1);
 
-	/* A short run has no warm-up: its first samples wait in the ring for their tables. */
-	return OP_MAX(OP_MIN(share, (plan->follow ? 8 : 4) * MIB), MIB);
+	return OP_MAX(OP_MIN(share, 4 * MIB), MIB);
 }
 
 static uint64_t sample_ring_size(const struct op_perf *perf)
@@ -87,7 +86,7 @@ uint64_t op_perf_longest_record(const struct op_perf *perf, enum op_ring_role ro
 	const uint64_t task_record = 4096 + 128, switch_record = 256, all_but_stack = 2048;
 	uint64_t stack = 0;
 
-	if (role == OP_RING_TASKS || role == OP_RING_SWITCHES)
+	if (!op_ring_has_stacks(role))
 		return role == OP_RING_TASKS ? task_record : switch_record;
 	if (role == OP_RING_WAITS)
 		return all_but_stack + perf->attrs[OP_PERF_EVERY_WAIT].sample_stack_user;
@@ -98,9 +97,8 @@ uint64_t op_perf_longest_record(const struct op_perf *perf, enum op_ring_role ro
 
 static uint64_t smallest_ring(const struct op_perf *perf, enum op_ring_role role)
 {
-	return whole_pages(role == OP_RING_TASKS || role == OP_RING_SWITCHES
-				   ? SMALLEST_SIDE_RING
-				   : 2 * op_perf_longest_record(perf, role));
+	return whole_pages(!op_ring_has_stacks(role) ? SMALLEST_SIDE_RING
+						     : 2 * op_perf_longest_record(perf, role));
 }
 
 void op_perf_choose_sizes(struct op_perf *perf)
@@ -115,8 +113,7 @@ void op_perf_choose_sizes(struct op_perf *perf)
 	if (asked)
 		sizes[OP_RING_TASKS] = OP_MIN(sizes[OP_RING_TASKS], asked);
 	if (perf->attrs[OP_PERF_EVERY_WAIT].size)
-		sizes[OP_RING_WAITS] =
-			asked ? asked : OP_MIN(largest_automatic_ring(plan), 4 * MIB);
+		sizes[OP_RING_WAITS] = asked ? asked : largest_automatic_ring(plan);
 	if (perf->attrs[OP_PERF_SWITCHES].size)
 		sizes[OP_RING_SWITCHES] =
 			asked ? asked : OP_MIN(largest_automatic_ring(plan), 2 * MIB);

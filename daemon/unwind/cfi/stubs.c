@@ -174,6 +174,7 @@ static void add_leftover(struct op_draft *draft, struct op_elfaddr start, uint64
 static void add_leftovers_of(struct op_draft *draft, const GElf_Phdr *segment,
 			     struct op_elfaddr entry)
 {
+	const struct op_binary *binary = draft->binary;
 	uint64_t from = segment->p_offset, end = from + segment->p_filesz;
 
 	for (size_t i = 0; i <= draft->settled && from < end; i++) {
@@ -181,7 +182,9 @@ static void add_leftovers_of(struct op_draft *draft, const GElf_Phdr *segment,
 							  : (struct op_piece){ end, end, 0, 0 };
 		struct op_elfaddr start = { segment->p_vaddr + from - segment->p_offset };
 
-		if (next.start > from)
+		/* Most are only the padding between two functions. */
+		if (next.start > from &&
+		    (next.start - from >= 16 || binary->machine == OP_MACHINE_ARM64))
 			add_leftover(draft, start, OP_MIN(next.start, end) - from, entry);
 		from = OP_MAX(from, next.end);
 	}
