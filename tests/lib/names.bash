@@ -68,7 +68,7 @@ nm_agrees() {
 	{
 		for file; do
 			nm -S -t d --defined-only --synthetic "$file" 2>/dev/null || true
-			nm -D -S -t d --defined-only "$file" 2>/dev/null || true
+			nm -D -S -t d --defined-only --synthetic "$file" 2>/dev/null || true
 		done | awk '
 			{ sized = $2 ~ /^[0-9]+$/; type = $(2 + sized); name = $0 }
 			type ~ /^[TtWwi]$/ {

@@ -137,6 +137,8 @@ isolated() {
 	done | cat - <(sed s/pid=0/pid=999/ template) | replay
 	oprep --symbols --inline --format=json >report
 	equal "$(jq '[.rows[].samples] | add' report)" $((151 * $(grep -c ^sample template)))
-	contains "$(jq -r --arg path "$PWD/sound" '.rows[] | select(.image == $path) | .symbol' report)" innermost
+	jq -r --arg path "$PWD/sound" '.rows[] | select(.image == $path) | .symbol // "-"' report | sort >among
+	symbols --inline "$PWD/sound" | diff among -
+	grep -x hot among
 	contains "$(oprep --annotate=both)" "$PWD/sound:"
 }
