@@ -90,6 +90,8 @@ static bool needs_debug_file(struct answering *self)
 {
 	if (self->names->lines && !op_binary_has_dwarf(self->code.binary))
 		return true;
+	if (op_binary_has_symtab(self->code.binary) && op_binary_has_dwarf(self->code.binary))
+		return false;
 	for (size_t i = 0; i < self->image->questions.count; i++)
 		if (lacks_name(self, question_at(self, i)))
 			return true;

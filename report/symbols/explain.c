@@ -18,8 +18,7 @@ struct culprit {
 };
 
 static const char *const fault_advice[OP_IMAGE_FAULTS] = {
-	[OP_IMAGE_SOUND] = "its kept copy is gone, and no file here has its content; "
-			   "point --image-path at a copy, and raise --max-disk",
+	[OP_IMAGE_SOUND] = "its kept copy is gone; point --image-path at one, or raise --max-disk",
 	[OP_IMAGE_GONE] = "it was deleted or replaced before it could be opened",
 	[OP_IMAGE_UNREADABLE] = "the daemon could not read it; point --image-path at a copy",
 	[OP_IMAGE_TOO_LARGE] = "it was too large to keep; point --image-path at a copy",
@@ -171,7 +170,7 @@ static struct op_short_text share_text(uint64_t part, uint64_t whole)
 	return share;
 }
 
-static uint64_t count_unnamed(const struct op_names *names, struct culprit *by_image)
+static uint64_t count_unnamed(const struct op_names *names, struct culprit *by_image, bool *partial)
 {
 	uint64_t total = 0;
 
@@ -184,6 +183,10 @@ static uint64_t count_unnamed(const struct op_names *names, struct culprit *by_i
 		if (count->key.image > names->image_count ||
 		    op_names_function(names, place->function)->name)
 			continue;
+		if (names->images[count->key.image].skipped) {
+			*partial = true;
+			continue;
+		}
 		by_image[count->key.image].image = count->key.image;
 		by_image[count->key.image].samples += count->samples;
 	}
@@ -193,7 +196,8 @@ static uint64_t count_unnamed(const struct op_names *names, struct culprit *by_i
 void op_names_explain(const struct op_names *names, struct op_notes *notes)
 {
 	OP_AUTO_FREE struct culprit *culprits = op_alloc(names->image_count + 1, sizeof(*culprits));
-	uint64_t total = count_unnamed(names, culprits), unnamed = 0;
+	bool partial = false;
+	uint64_t total = count_unnamed(names, culprits, &partial), unnamed = 0;
 	size_t count = 0, shown = 0;
 
 	qsort(culprits, names->image_count + 1, sizeof(*culprits), worst_first);
@@ -205,8 +209,9 @@ void op_names_explain(const struct op_names *names, struct op_notes *notes)
 	       (!shown || 100.0 * (double)culprits[shown].samples >= LEAST_PERCENT * (double)total))
 		shown++;
 	find_packages(names, culprits, shown);
-	op_note(notes, "%s of the samples have no name, in %zu image%s%s",
+	op_note(notes, "%s of the samples have no name, in %zu image%s%s%s",
 		share_text(unnamed, total).text, count, count == 1 ? "" : "s",
+		partial ? " (those below the threshold were not read)" : "",
 		shown < count ? "; the most are in:" : ":");
 	for (size_t i = 0; i < shown; i++) {
 		OP_AUTO_FREE char *advice = advice_on(names, &culprits[i]);

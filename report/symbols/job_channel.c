@@ -72,7 +72,6 @@ void op_job_send(struct op_job *job, struct op_buffer *message)
 {
 	send_frame(job, OP_JOB_MESSAGE, message->bytes, message->size);
 	op_buffer_free(message);
-	*message = (struct op_buffer){ 0 };
 }
 
 int op_job_open(struct op_job *job, const char *path)
@@ -119,5 +118,6 @@ void op_job_main(const struct op_jobs *jobs, size_t index, int socket, unsigned 
 		_exit(EXIT_FAILURE);
 	}
 	jobs->work(jobs->context, index, &job);
+	send_frame(&job, OP_JOB_DONE, "", 0);
 	_exit(EXIT_SUCCESS);
 }

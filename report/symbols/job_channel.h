@@ -9,6 +9,7 @@ enum op_frame_kind {
 	OP_JOB_OPEN,	 /* a path */
 	OP_JOB_DOWNLOAD, /* a u8 enum op_download, and a build-id */
 	OP_JOB_REFUSED,	 /* why there is no sandbox */
+	OP_JOB_DONE,	 /* an exit status would be lost where SIGCHLD is ignored */
 };
 
 /* The whole life of a child. */

@@ -28,6 +28,7 @@ struct child {
 	int64_t deadline;
 	uint64_t received;
 	unsigned downloads;
+	bool done;
 	struct op_buffer unread;
 	char failure[256];
 };
@@ -82,14 +83,13 @@ static void start(struct pool *pool, struct child *child)
 static void reap(struct child *child)
 {
 	struct rusage usage = { 0 };
-	int status = 0;
 
 	/* One that overran may be stuck in a file system, where even SIGKILL has to wait. */
-	if (child->failure[0])
+	if (!child->done || child->failure[0])
 		kill(child->pid, SIGKILL);
-	TEMP_FAILURE_RETRY(wait4(child->pid, &status,
+	TEMP_FAILURE_RETRY(wait4(child->pid, NULL,
 				 op_monotonic_now() > child->deadline ? WNOHANG : 0, &usage));
-	if (status == 0)
+	if (child->done)
 		return;
 	if (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec >= CPU_SECONDS - 2)
 		give_up(child, "its parser ran out of time");
@@ -139,6 +139,9 @@ static bool serve(struct pool *pool, struct child *child, enum op_frame_kind kin
 	case OP_JOB_DOWNLOAD:
 		fd = download(pool, child, frame);
 		return op_job_answer(child->socket, fd, errno);
+	case OP_JOB_DONE:
+		child->done = true;
+		return true;
 	case OP_JOB_REFUSED:
 		return give_up(child, op_take_string(frame));
 	}

@@ -1,7 +1,8 @@
-/* Chooses a reader for an image's debug data, and is the one that uses libbfd. */
+/* Chooses a reader for an image's debug data, and holds the two small ones. */
 #include "report/symbols/lines.h"
 
 #include "libop/sandbox.h"
+#include "report/symbols/gopclntab.h"
 
 #define MOST_INLINED 1024
 
@@ -44,6 +45,30 @@ static void find_by_bfd(struct op_lines *lines, struct op_elfaddr address,
 	op_sandbox_lend(-1);
 }
 
+struct go_lines {
+	struct op_lines lines;
+	struct op_go_table table;
+};
+
+static void find_by_go_table(struct op_lines *lines, struct op_elfaddr address,
+			     struct op_location *location)
+{
+	location->position.file =
+		op_go_line(&((struct go_lines *)lines)->table, address, &location->position.line);
+}
+
+static struct op_lines *open_go_table(const struct op_binary *binary)
+{
+	struct op_go_table table;
+
+	if (!op_go_table_find(binary, &table))
+		return NULL;
+	struct go_lines *self = op_alloc(1, sizeof(*self));
+
+	*self = (struct go_lines){ { find_by_go_table }, table };
+	return &self->lines;
+}
+
 struct op_lines *op_lines_open(struct op_code *code)
 {
 	if (!op_binary_has_dwarf(code->binary))
@@ -52,10 +77,11 @@ struct op_lines *op_lines_open(struct op_code *code)
 		op_binary_has_dwarf(code->binary) ? code->binary : code->debug;
 
 	if (!op_binary_has_dwarf(file))
-		return NULL;
+		return open_go_table(code->binary);
 	const struct op_binary *supplement = op_locate_supplement(code, file);
 #if HAVE_DW
-	/* libdw applies no relocations, which a module's debug data needs. */
+	/* libbfd has no split DWARF, and 2.40 misses inlined frames in clang's DWARF 5. But only it
+	 * applies the relocations that a module's debug data needs. */
 	struct op_lines *by_libdw =
 		file->relocatable ? NULL : op_dwarf_lines_open(code, file, supplement);
 

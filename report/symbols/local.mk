@@ -32,3 +32,5 @@ report_liboprep_a_SOURCES += \
 
 check_PROGRAMS += tests/unit/sandbox_test tests/unit/symbols_test
 FUZZERS += tests/fuzz/symbols_fuzz
+
+dist_doc_DATA += doc/annotation.md doc/names.md

@@ -120,7 +120,8 @@ static void fill_queue(struct resolving *self)
 		struct op_image_names *image = &names->images[id];
 
 		image->image = id;
-		if (!image->questions.count || op_names_is_bucket(names->profile, id) ||
+		if (!image->questions.count || image->skipped ||
+		    op_names_is_bucket(names->profile, id) ||
 		    op_image_at(names->profile, id)->kind == OP_IMAGE_NONE)
 			continue;
 		qsort_r(image->questions.at, image->questions.count, sizeof(op_id), by_offset,
@@ -254,6 +255,8 @@ struct op_names *op_names_resolve(const struct op_profile *profile,
 	op_strings_init(&names->texts);
 	names->image_count = profile->images.count;
 	op_names_add_function(names, (struct op_function){ .kind = OP_FUNCTION_REST });
+	for (op_id id = 1; options->skipped && id <= names->image_count; id++)
+		names->images[id].skipped = options->skipped[id];
 	ask_all(names);
 	run_children(names, notes);
 	renumber(names);

@@ -14,6 +14,7 @@ struct op_names_options {
 	const char *const *image_paths;	 /* --image-path: trees to search by base name */
 	const char *root;		 /* --root */
 	const char *vmlinux;		 /* --vmlinux, in place of what was recorded */
+	const bool *skipped;		 /* by image: true for one that need not be read; or NULL */
 	enum op_demangling demangling;
 	bool lines;    /* files and lines */
 	bool inlines;  /* inlined frames; implies `lines` */

@@ -35,6 +35,7 @@ struct op_image_names {
 	OP_ARRAY(const char *) files;
 	enum op_basis basis;
 	unsigned address_size;
+	bool skipped;
 	bool named; /* the child got as far as the names */
 };
 

@@ -94,8 +94,10 @@ static void settle_all(struct op_symtab *symtab)
 static void read_go_functions(struct op_symtab *symtab)
 {
 	struct op_extents found = { 0 };
+	struct op_go_table table;
 
-	op_gopclntab_functions(symtab->binary, &found);
+	if (op_go_table_find(symtab->binary, &table))
+		op_go_functions(&table, &found);
 	for (size_t i = 0; i < found.count; i++)
 		*OP_PUSH(&symtab->raw_functions) =
 			(struct op_raw_symbol){ .start = found.at[i].start,

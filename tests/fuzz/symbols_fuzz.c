@@ -6,6 +6,18 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
+static void read_go_table(struct op_cursor input, struct op_elfaddr text, struct op_extents *found)
+{
+	struct op_go_table table;
+	unsigned line;
+
+	if (!op_go_table_parse(input, text, UINT32_MAX, &table))
+		return;
+	op_go_functions(&table, found);
+	for (size_t i = 0; i < found->count; i++)
+		op_go_line(&table, (struct op_elfaddr){ found->at[i].end - 1 }, &line);
+}
+
 static void take_answers(struct op_cursor input)
 {
 	OP_AUTO_PROFILE struct op_profile *profile = op_profile_create();
@@ -34,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	if (choice % 4 == 0) {
 		op_eh_frame_parse(input, address, choice & 4, &extents);
 	} else if (choice % 4 == 1) {
-		op_gopclntab_parse(input, address, UINT32_MAX, &extents);
+		read_go_table(input, address, &extents);
 	} else if (choice % 4 == 2) {
 		OP_AUTO_FREE char *name = op_strndup((const char *)input.at, input.left);
 

@@ -1,8 +1,9 @@
 # Replays samples at chosen places in a binary, and holds oprep's names against binutils'.
 # Packages: binutils jq
-NAMES=$WORKLOADS/names
+export NAMES=$WORKLOADS/names
 BASE=$((0x10000000))
 # jq cannot read hexadecimal.
+# shellcheck disable=SC2016 # the variable is jq's
 JQ_NUMBER='def number: .[2:] | explode | reduce .[] as $c (0; . * 16 + $c - (if $c > 57 then 87 else 48 end));'
 
 # code_bias FILE: a code address less its file offset.
@@ -31,6 +32,7 @@ address_of() {
 	nm "$1" | awk -v name="$2" '$3 == name { sub(/^0+/, "", $1); print $1 }'
 }
 
+# shellcheck disable=SC2120 # the tests pass options
 fresh_replay() {
 	rm -rf "$OPKIT_SESSION_DIR"
 	replay "$@"

@@ -74,13 +74,18 @@ record_both() {
 
 @test "a Go program without symbols is named from its own table" {
 	local flags
-	for flags in -buildmode=exe -buildmode=pie; do
+	for flags in -buildmode=pie -buildmode=exe; do
 		go build "$flags" -o whole "$NAMES/words.go"
 		strip -o stripped whole
 		nm whole | awk '$3 ~ /^(main|sort|strconv)\.[A-Za-z]*$/ && $2 == "T" { print $1, $3 }' >wanted
 		cut -d ' ' -f 1 wanted | records 1 stripped | fresh_replay
 		equal "$(symbols)" "$(cut -d ' ' -f 2 wanted | sort)"
 	done
+	objdump -d --no-show-raw-insn whole | awk -F '[ :]+' '/^ +[0-9a-f]+:\t/ && !/int3/ && n++ % 60 == 0 { print $2 }' |
+		records 1 stripped | fresh_replay
+	details "$PWD/stripped" --debug-info | grep -v '??:0' >lines
+	(($(wc -l <lines) > 1000))
+	cut -f 1 lines | xargs printf '0x%x\n' | go tool addr2line whole | sed -n 2~2p | diff - <(cut -f 4 lines)
 	go build -ldflags='-s -w' -o linked-bare "$NAMES/words.go"
 	sample_all linked-bare linked-bare 20
 	contains "$(symbols)" main.distinct

@@ -14,9 +14,9 @@ static inline __attribute__((always_inline)) void middle(long value)
 	sink = value + 3;
 }
 
-void __aliased(void);
+void inner(void) __asm__("__aliased");
 void aliased(void) __attribute__((weak, alias("__aliased")));
-void __aliased(void)
+void inner(void)
 {
 	sink = 1;
 }
