@@ -74,15 +74,25 @@ static bool unload(struct act *act)
 {
 	OP_AUTO_SETTINGS struct op_settings settings;
 
-	/* A bad line must not stop the tidying up: the backend only decides how to word a failure. */
+	/* A bad line must not stop the tidying up: the backend only decides how to word a failure.
+	 */
 	op_settings_init(&settings);
 	op_settings_load(&settings, act->dir, act->err);
 	return op_module_remove(settings.backend, act->notes, act->err);
 }
 
+static void warn_of_local_store(struct act *act)
+{
+	OP_AUTO_FREE char *preferred = op_session_dir(NULL, OP_DEFAULT_LOCAL_IF_PRESENT);
+
+	if (!strcmp(act->dir, OP_SYSTEM_SESSION_DIR) && strcmp(preferred, act->dir) != 0)
+		op_note(act->notes, "here oprep would read %s; give it --session-dir=%s", preferred,
+			act->dir);
+}
+
 static bool launch(struct act *act)
 {
-	OP_AUTO_WORDS op_words arguments = { 0 };
+	OP_AUTO_WORDS struct op_words arguments = { 0 };
 	OP_AUTO_FREE char *dir_option = op_format("--session-dir=%s", act->dir);
 	struct op_daemon failed;
 	pid_t launcher;
@@ -93,8 +103,9 @@ static bool launch(struct act *act)
 	if (act->command->verbose)
 		op_words_add(&arguments, "--verbose");
 	op_retire_current_link(act->dir);
-	if (op_daemon_spawn(&arguments, &launcher, act->notes, act->err)) {
+	if (op_daemon_spawn(&arguments, false, &launcher, act->notes, act->err)) {
 		waitpid(launcher, NULL, 0);
+		warn_of_local_store(act);
 		return true;
 	}
 	if (act->err->errnum != ETIMEDOUT && op_daemon_find(act->dir, &failed))
@@ -215,6 +226,17 @@ static bool settle(struct act *act, const struct op_rule *rule)
 	       (has_step(rule, OP_STEP_END) || (load(act) && configure(act)));
 }
 
+static void take_back(struct act *act)
+{
+	OP_AUTO_JSON json_object *request = op_request_create("configure");
+	struct op_err ignored;
+
+	op_sticky_undo(act->sticky);
+	if (act->configured)
+		op_daemon_call(&act->seen->daemon, request, op_work_patience(), NULL, NULL,
+			       &ignored);
+}
+
 static bool check_request(struct act *act, const struct op_rule *rule)
 {
 	enum op_action action = act->command->action;
@@ -250,7 +272,7 @@ bool op_act(const struct op_command *command, struct op_notes *notes, struct op_
 
 	for (size_t i = 0; ok && i < OP_MAX_STEPS; i++)
 		ok = steps[rule->steps[i]](&act);
-	if (!ok && !act.configured)
-		op_sticky_undo(&sticky);
+	if (!ok && sticky.written)
+		take_back(&act);
 	return ok;
 }

@@ -6,5 +6,5 @@
 /* The suffix of the lock that makes racing calls take turns. */
 #define OP_CONTROL_LOCK "control"
 
-/* Keeps the command's settings first. If the daemon cannot start with them, they are dropped. */
+/* Keeps the command's settings first. A call that fails leaves the old ones in force. */
 bool op_act(const struct op_command *command, struct op_notes *notes, struct op_err *err);

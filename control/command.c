@@ -9,7 +9,8 @@
 #include "control/query/query.h"
 #include "control/run/run.h"
 
-static bool query_backends(const struct op_command *command, struct op_notes *notes, struct op_err *err)
+static bool query_backends(const struct op_command *command, struct op_notes *notes,
+			   struct op_err *err)
 {
 	(void)notes, (void)err;
 	op_backends_list(stdout, command->json);
@@ -17,10 +18,8 @@ static bool query_backends(const struct op_command *command, struct op_notes *no
 }
 
 static op_query *const queries[] = {
-	[OP_ACTION_STATUS] = op_query_status,
-	[OP_ACTION_LIST_EVENTS] = op_query_events,
-	[OP_ACTION_LIST_BACKENDS] = query_backends,
-	[OP_ACTION_HOLDERS] = op_query_holders,
+	[OP_ACTION_STATUS] = op_query_status,	    [OP_ACTION_LIST_EVENTS] = op_query_events,
+	[OP_ACTION_LIST_BACKENDS] = query_backends, [OP_ACTION_HOLDERS] = op_query_holders,
 	[OP_ACTION_DOCTOR] = op_query_doctor,
 };
 

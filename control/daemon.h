@@ -29,9 +29,9 @@ void op_daemon_tidy(const char *session_dir);
 int64_t op_work_patience(void);
 
 /* Runs opd with these arguments, and waits until it is ready. `child` is then the caller's to
- * reap. On failure it is gone. */
-bool op_daemon_spawn(const op_words *arguments, pid_t *child, struct op_notes *notes,
-		     struct op_err *err);
+ * reap. On failure it is gone. A `tied` one gets SIGTERM when this process ends. */
+bool op_daemon_spawn(const struct op_words *arguments, bool tied, pid_t *child,
+		     struct op_notes *notes, struct op_err *err);
 /* Waits for a daemon that has agreed to exit. */
 bool op_daemon_await_exit(const struct op_daemon *daemon, int64_t patience);
 /* SIGTERM, and at last SIGKILL; never to a process that is not this daemon. */

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "control/module/users.h"
 #include "libop/file.h"
 #include "libop/text.h"
 
@@ -28,7 +29,7 @@ static const struct driver {
 	{ "AMDPowerProfiler", "AMD uProf's driver", "stop uProf's collection" },
 	{ "perfctr", "the perfctr driver", "end the programs that use it" },
 	{ "oprofile", "OProfile's driver", "end oprofiled and unmount /dev/oprofile" },
-	{ "opkit", "opkit's driver", "end its daemon with opctl --deinit" },
+
 };
 
 static bool count_events(const char *process, unsigned *events)
@@ -152,12 +153,29 @@ static void find_drivers(const char *proc, struct op_holders *holders)
 			add_driver(strsep(&line, " "), holders);
 }
 
+/* opkit's own driver tells who is using it. */
+static void find_own_driver(struct op_holders *holders)
+{
+	struct op_buffer_holder user;
+
+	if (!op_oprofilefs_holder(&user))
+		return;
+
+	struct op_holder *holder = OP_PUSH(&holders->all);
+
+	*holder = (struct op_holder){ .kind = OP_HOLDER_DRIVER, .known = true, .name = "opkit" };
+	SET_TEXT(holder->evidence, "is loaded, and pid %d has it set up to sample", user.pid);
+	SET_TEXT(holder->remedy,
+		 "opctl --stop, --release or --yield, with that daemon's --session-dir");
+}
+
 void op_holders_find(const char *proc, struct op_holders *holders)
 {
 	*holders = (struct op_holders){ 0 };
 	find_processes(proc, holders);
 	find_watchdog(proc, holders);
 	find_drivers(proc, holders);
+	find_own_driver(holders);
 }
 
 void op_holders_free(struct op_holders *holders)
@@ -167,7 +185,8 @@ void op_holders_free(struct op_holders *holders)
 
 bool op_blame_holders(pid_t own, struct op_err *err)
 {
-	if (err->errnum != EBUSY || !strstr(err->cause, "counter"))
+	/* A lock or a module that is in use gives EBUSY too. */
+	if (err->errnum != EBUSY || !strstr(err->remedy, "--holders"))
 		return false;
 
 	OP_AUTO_HOLDERS struct op_holders holders;
@@ -185,8 +204,9 @@ bool op_blame_holders(pid_t own, struct op_err *err)
 			op_put_format(&list, "pid %d (%s, user %s)", holder->pid, holder->name,
 				      holder->user);
 		else
-			op_put_format(&list, "the %s%s", holder->name,
-				      holder->known ? "" : " driver (suspected)");
+			op_put_format(&list, "the %s%s%s", holder->name,
+				      holder->kind == OP_HOLDER_DRIVER ? " driver" : "",
+				      holder->known ? "" : " (suspected)");
 	}
 	snprintf(err->cause + used, sizeof(err->cause) - used, "; %s%s",
 		 named ? "perf events or counters are held by " : "no holder can be seen from here",

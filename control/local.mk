@@ -28,7 +28,7 @@ control_libopctl_a_SOURCES += \
 
 check_PROGRAMS += tests/unit/control_test tests/unit/events_test tests/unit/settings_test
 FUZZERS += tests/fuzz/event_fuzz tests/fuzz/settings_fuzz
-EXTRA_DIST += tests/unit/mock_tree.h
+EXTRA_DIST += tests/unit/mock_tree.h tests/lib/control.bash
 
 if OPROFILE_NAMES
 OP_INSTALL_HOOKS += install-opctl-names
@@ -44,5 +44,10 @@ uninstall-opctl-names:
 	for name in $(OPCTL_NAMES); do rm -f '$(DESTDIR)$(bindir)'/$$name; done
 
 .PHONY: install-opctl-names uninstall-opctl-names
+
+dist_man_MANS += doc/man/opctl.1
+dist_doc_DATA += doc/control.md doc/events.md doc/sharing.md
+slurmexampledir = $(docdir)/examples/slurm
+dist_slurmexample_SCRIPTS = doc/examples/slurm/epilog doc/examples/slurm/prolog
 
 include control/module/local.mk

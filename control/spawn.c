@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,7 +29,7 @@ static void close_from(int first)
 	}
 }
 
-static _Noreturn void become_daemon(const char *path, const op_words *arguments, int ready)
+static _Noreturn void become_daemon(const char *path, const struct op_words *arguments, int ready)
 {
 	const char **argv = op_alloc(arguments->count + 3, sizeof(*argv));
 	int null = open("/dev/null", O_RDWR);
@@ -56,8 +57,8 @@ static _Noreturn void become_daemon(const char *path, const op_words *arguments,
 	_exit(EXIT_FAILURE);
 }
 
-bool op_daemon_spawn(const op_words *arguments, pid_t *child, struct op_notes *notes,
-		     struct op_err *err)
+bool op_daemon_spawn(const struct op_words *arguments, bool tied, pid_t *child,
+		     struct op_notes *notes, struct op_err *err)
 {
 	OP_AUTO_FREE char *path = NULL;
 	int ends[2];
@@ -71,8 +72,11 @@ bool op_daemon_spawn(const op_words *arguments, pid_t *child, struct op_notes *n
 	OP_AUTO_CLOSE int ready = ends[0];
 
 	*child = fork();
-	if (*child == 0)
+	if (*child == 0) {
+		if (tied)
+			prctl(PR_SET_PDEATHSIG, SIGTERM);
 		become_daemon(path, arguments, ends[1]);
+	}
 	op_close(&ends[1]);
 	if (*child < 0)
 		return op_fail(err, errno, "check the limit on processes (ulimit -u)",

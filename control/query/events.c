@@ -101,15 +101,15 @@ bool op_query_events(const struct op_command *command, struct op_notes *notes, s
 		return op_fail(err, refusal, "opctl --doctor says why, and what to change",
 			       "the kernel lets this user open no event");
 	op_working_events_each(list_entry, &listing);
+	if (!listing.last)
+		return op_fail(err, 0, "try a shorter pattern, or none",
+			       "no event that works here matches '%s'", listing.pattern);
 	if (op_probe_spec("cycles") != 0)
 		op_note(notes,
 			"this machine shows no hardware counters, so no hardware event is listed");
 	if (!listing.saw_tracepoints)
 		op_note(notes,
 			"tracefs cannot be read, so no tracepoint is listed; they need root");
-	if (!listing.last)
-		return op_fail(err, 0, "try a shorter pattern, or none",
-			       "no event that works here matches '%s'", listing.pattern);
 	if (command->json)
 		op_answer_print(answer);
 	return true;

@@ -43,7 +43,7 @@ static void add_texts(json_object *list, struct op_notes *texts)
 
 static void list_planned_events(struct status *status)
 {
-	const op_words *specs = &status->settings.events;
+	const struct op_words *specs = &status->settings.events;
 
 	for (size_t i = 0; i < specs->count; i++) {
 		struct op_event event;
@@ -77,6 +77,10 @@ static bool gather(struct status *status, struct op_err *err)
 	op_settings_init(&status->settings);
 	if (!op_settings_load(&status->settings, dir, &trouble))
 		op_note(&status->warnings, "%s; %s", trouble.cause, trouble.remedy);
+	/* A service manager may have given the daemon settings that the file lacks. */
+	if (told(status, "max_disk"))
+		status->settings.max_disk =
+			(uint64_t)json_object_get_int64(told(status, "max_disk"));
 	if (!op_store_survey(dir, &status->survey, &trouble) && trouble.errnum != ENOENT)
 		op_note(&status->warnings, "%s; %s", trouble.cause, trouble.remedy);
 	if (!status->events.count)
@@ -138,7 +142,7 @@ static void say_list(const char *label, char *const *words, size_t count, const 
 
 static void say_setting(const struct status *status, const char *label, const char *key)
 {
-	OP_AUTO_WORDS op_words values = { 0 };
+	OP_AUTO_WORDS struct op_words values = { 0 };
 
 	op_settings_values(&status->settings, key, &values);
 	if (values.count)

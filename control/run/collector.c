@@ -9,7 +9,7 @@
 #include "control/sticky.h"
 #include "libop/clock.h"
 
-static void add_argument(op_words *arguments, char *word)
+static void add_argument(struct op_words *arguments, char *word)
 {
 	*OP_PUSH(arguments) = word;
 }
@@ -17,7 +17,7 @@ static void add_argument(op_words *arguments, char *word)
 static bool spawn(struct op_collector *collector, pid_t target, struct op_outcome *outcome)
 {
 	const struct op_command *command = collector->command;
-	OP_AUTO_WORDS op_words arguments = { 0 };
+	OP_AUTO_WORDS struct op_words arguments = { 0 };
 
 	op_words_add(&arguments, "--foreground");
 	add_argument(&arguments, op_format("--session-dir=%s", command->session_dir));
@@ -30,7 +30,9 @@ static bool spawn(struct op_collector *collector, pid_t target, struct op_outcom
 		op_words_add(&arguments, "--after-exec");
 	if (command->verbose)
 		op_words_add(&arguments, "--verbose");
-	return op_daemon_spawn(&arguments, &collector->pid, &outcome->notes, &outcome->err);
+	/* A run's collector ends with its program. Any other would go on unseen without opctl. */
+	return op_daemon_spawn(&arguments, command->action != OP_ACTION_RUN, &collector->pid,
+			       &outcome->notes, &outcome->err);
 }
 
 bool op_collector_start(struct op_collector *collector, pid_t target, struct op_outcome *outcome)
@@ -120,10 +122,14 @@ void op_hold_signals(sigset_t *held)
 {
 	static const int numbers[] = { SIGCHLD, SIGHUP,	 SIGINT,  SIGQUIT, SIGTERM,
 				       SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE };
+	struct sigaction hangup;
 
 	sigemptyset(held);
 	for (size_t i = 0; i < OP_LENGTH(numbers); i++)
 		sigaddset(held, numbers[i]);
+	/* Under nohup it must stay ignored, and a blocked signal would be kept for us. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+		sigdelset(held, SIGHUP);
 	sigprocmask(SIG_BLOCK, held, NULL);
 	/* If it came to us ignored, the kernel would reap our children. */
 	signal(SIGCHLD, SIG_DFL);

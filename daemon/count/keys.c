@@ -44,7 +44,7 @@ bool op_is_kernel_task(const struct op_attributor *attributor, const struct op_t
 
 static bool is_listed(const struct op_attributor *attributor, struct op_image *image)
 {
-	const op_words *list = &attributor->plan->settings->images;
+	const struct op_words *list = &attributor->plan->settings->images;
 
 	if (!image)
 		return false;

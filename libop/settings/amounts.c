@@ -62,7 +62,7 @@ static bool parse_switch(const struct op_setting *setting, const char *text, boo
 }
 
 static void print_switch(const struct op_setting *setting, const struct op_settings *settings,
-			 op_words *values)
+			 struct op_words *values)
 {
 	op_words_add(values, FIELD(const bool, settings, setting) ? "yes" : "no");
 }
@@ -89,7 +89,7 @@ static bool parse_number(const struct op_setting *setting, const char *text, boo
 }
 
 static void print_number(const struct op_setting *setting, const struct op_settings *settings,
-			 op_words *values)
+			 struct op_words *values)
 {
 	op_words_add(values,
 		     exact_text(FIELD(const unsigned, settings, setting), plain_units).text);
@@ -110,7 +110,7 @@ static bool parse_size(const struct op_setting *setting, const char *text, bool 
 }
 
 static void print_size(const struct op_setting *setting, const struct op_settings *settings,
-		       op_words *values)
+		       struct op_words *values)
 {
 	uint64_t bytes = FIELD(const uint64_t, settings, setting);
 
@@ -131,7 +131,7 @@ static bool parse_duration(const struct op_setting *setting, const char *text, b
 }
 
 static void print_duration(const struct op_setting *setting, const struct op_settings *settings,
-			   op_words *values)
+			   struct op_words *values)
 {
 	int64_t duration = FIELD(const int64_t, settings, setting);
 

@@ -52,7 +52,7 @@ static bool parse_backend(const struct op_setting *setting, const char *text, bo
 }
 
 static void print_backend(const struct op_setting *setting, const struct op_settings *settings,
-			  op_words *values)
+			  struct op_words *values)
 {
 	(void)setting;
 	op_words_add(values, settings->backend);
@@ -72,7 +72,7 @@ static bool parse_unwind(const struct op_setting *setting, const char *text, boo
 }
 
 static void print_unwind(const struct op_setting *setting, const struct op_settings *settings,
-			 op_words *values)
+			 struct op_words *values)
 {
 	(void)setting;
 	op_words_add(values, unwind_names[settings->unwind]);
@@ -117,7 +117,7 @@ char *op_separate_text(unsigned separate)
 }
 
 static void print_separate(const struct op_setting *setting, const struct op_settings *settings,
-			   op_words *values)
+			   struct op_words *values)
 {
 	OP_AUTO_FREE char *text = op_separate_text(settings->separate);
 
@@ -137,7 +137,7 @@ static bool parse_vmlinux(const struct op_setting *setting, const char *text, bo
 }
 
 static void print_vmlinux(const struct op_setting *setting, const struct op_settings *settings,
-			  op_words *values)
+			  struct op_words *values)
 {
 	(void)setting;
 	op_words_add(values, settings->no_vmlinux ? "none" : settings->vmlinux ?: "kallsyms");
@@ -173,7 +173,7 @@ static bool parse_group(const struct op_setting *setting, const char *text, bool
 }
 
 static void print_group(const struct op_setting *setting, const struct op_settings *settings,
-			op_words *values)
+			struct op_words *values)
 {
 	(void)setting;
 	op_words_add(values, settings->group ?: "none");

@@ -23,8 +23,9 @@ bool op_settings_read(const char *path, struct op_buffer *text, struct op_err *e
 	    errno == ENOTDIR)
 		return true;
 	return op_fail(err, errno,
-		       errno == EACCES ? "run as root, or choose another --session-dir"
-				       : "make it a text file of at most 256K, or remove it",
+		       errno == EACCES	 ? "run as root, or choose another --session-dir"
+		       : errno == EMFILE ? "raise the limit on open files (ulimit -n)"
+					 : "make it a text file of at most 256K, or remove it",
 		       "cannot read %s", path);
 }
 
@@ -115,7 +116,7 @@ static void put_keys(struct op_buffer *file, const struct op_settings *settings,
 		     const char *comment)
 {
 	for (const struct op_setting *setting = op_setting_table; setting->key; setting++) {
-		OP_AUTO_WORDS op_words values = { 0 };
+		OP_AUTO_WORDS struct op_words values = { 0 };
 
 		if (keys & op_setting_bit(setting))
 			setting->type->print(setting, settings, &values);

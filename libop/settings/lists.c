@@ -16,7 +16,7 @@
 	"samples|weight|percent|archive|session|session-exclude|lib-image|image-exclude|count|" \
 	"unit-mask|wait|lock"
 
-static void print_all(const op_words *list, const char *when_empty, op_words *values)
+static void print_all(const struct op_words *list, const char *when_empty, struct op_words *values)
 {
 	for (size_t i = 0; i < list->count; i++)
 		op_words_add(values, list->at[i]);
@@ -24,12 +24,11 @@ static void print_all(const op_words *list, const char *when_empty, op_words *va
 		op_words_add(values, when_empty);
 }
 
-static bool add_once(const struct op_setting *setting, op_words *list, const char *word,
+static bool add_once(const struct op_setting *setting, struct op_words *list, const char *word,
 		     size_t most, struct op_err *err)
 {
-	for (size_t i = 0; i < list->count; i++)
-		if (!strcmp(list->at[i], word))
-			return true;
+	if (op_words_have(list, word))
+		return true;
 	if (list->count >= most)
 		return op_fail(err, 0, "leave some out", "%s has more than %zu values",
 			       setting->key, most);
@@ -53,7 +52,7 @@ static bool parse_events(const struct op_setting *setting, const char *text, boo
 {
 	if (fresh)
 		op_words_free(&settings->events);
-	if (fresh && !strcasecmp(text, "default"))
+	if (fresh && (!*text || !strcasecmp(text, "default")))
 		return true;
 	for (size_t length;; text += length + 1) {
 		length = event_length(text);
@@ -76,7 +75,7 @@ static bool parse_events(const struct op_setting *setting, const char *text, boo
 }
 
 static void print_events(const struct op_setting *setting, const struct op_settings *settings,
-			 op_words *values)
+			 struct op_words *values)
 {
 	(void)setting;
 	print_all(&settings->events, "default", values);
@@ -131,7 +130,7 @@ static bool parse_images(const struct op_setting *setting, const char *text, boo
 }
 
 static void print_images(const struct op_setting *setting, const struct op_settings *settings,
-			 op_words *values)
+			 struct op_words *values)
 {
 	(void)setting;
 	print_all(&settings->images, "all", values);
@@ -149,7 +148,7 @@ static bool check_images(const struct op_settings *settings, struct op_notes *no
 	return true;
 }
 
-static void remove_label(op_words *labels, const char *key)
+static void remove_label(struct op_words *labels, const char *key)
 {
 	size_t kept = 0;
 
@@ -170,7 +169,7 @@ static bool parse_label(const struct op_setting *setting, const char *text, bool
 	const char *key = op_trim(strsep(&value, "="));
 
 	(void)fresh;
-	if (op_is_one_of(text, "none|default")) {
+	if (!*text || op_is_one_of(text, "none|default")) {
 		op_words_free(&settings->labels);
 		return true;
 	}
@@ -192,7 +191,7 @@ static bool parse_label(const struct op_setting *setting, const char *text, bool
 }
 
 static void print_labels(const struct op_setting *setting, const struct op_settings *settings,
-			 op_words *values)
+			 struct op_words *values)
 {
 	(void)setting;
 	print_all(&settings->labels, NULL, values);

@@ -146,7 +146,8 @@ bool op_settings_check(const struct op_settings *settings, struct op_notes *note
 	return true;
 }
 
-void op_settings_values(const struct op_settings *settings, const char *key, op_words *values)
+void op_settings_values(const struct op_settings *settings, const char *key,
+			struct op_words *values)
 {
 	const struct op_setting *setting = op_setting_named(key);
 

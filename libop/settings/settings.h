@@ -6,6 +6,7 @@
 
 #include "libop/events/event.h"
 #include "libop/notes.h"
+#include "libop/words.h"
 
 enum op_separate {
 	OP_SEPARATE_LIB = 1,
@@ -16,30 +17,10 @@ enum op_separate {
 
 enum op_unwind_method { OP_UNWIND_AUTO, OP_UNWIND_FP, OP_UNWIND_DWARF };
 
-typedef OP_ARRAY(char *) op_words;
-
-/* Appends a copy. */
-static inline void op_words_add(op_words *words, const char *word)
-{
-	char *copy = op_strdup(word);
-
-	*OP_PUSH(words) = copy;
-}
-
-static inline void op_words_free(op_words *words)
-{
-	for (size_t i = 0; i < words->count; i++)
-		free(words->at[i]);
-	free(words->at);
-	*words = (op_words){ 0 };
-}
-
-#define OP_AUTO_WORDS OP_CLEANUP(op_words_free)
-
 /* Owns its strings. */
 struct op_settings {
 	char *backend;
-	op_words events; /* specifications; none means cpu-clock */
+	struct op_words events; /* specifications; none means cpu-clock */
 	unsigned rate;
 	unsigned separate;  /* enum op_separate bits */
 	unsigned callgraph; /* the depth; 0 is off */
@@ -48,15 +29,15 @@ struct op_settings {
 	bool waits, idle;
 	char *vmlinux; /* NULL for kallsyms */
 	bool no_vmlinux;
-	op_words images;	   /* absolute paths; none means all */
+	struct op_words images;	   /* absolute paths; none means all */
 	uint64_t buffer_size;	   /* bytes per CPU; 0 is automatic */
 	uint64_t buffer_watershed; /* bytes left free when the daemon is woken; 0 is automatic */
 	uint64_t cpu_buffer_size; /* samples per CPU, where buffer_size does not say; 0 is automatic
 				   */
 	int64_t tick, keep;	  /* nanoseconds */
 	uint64_t max_disk, max_memory;
-	char *group;	 /* or NULL */
-	op_words labels; /* KEY=VALUE */
+	char *group;		/* or NULL */
+	struct op_words labels; /* KEY=VALUE */
 };
 
 /* The defaults. */
@@ -69,7 +50,7 @@ void op_settings_free(struct op_settings *settings);
 bool op_settings_load(struct op_settings *settings, const char *session_dir, struct op_err *err);
 
 /* Settings as typed on a command line, in order: each KEY=VALUE, or KEY alone. */
-typedef op_words op_setting_changes;
+typedef struct op_words op_setting_changes;
 
 /* A popt table to include, with every setting. Parsing appends to `changes`, which the caller
  * frees with op_words_free. There is one table, so only the latest call's `changes` counts. */
@@ -83,7 +64,8 @@ bool op_settings_check(const struct op_settings *settings, struct op_notes *note
 /* The number of --group, or (gid_t)-1 for none. */
 bool op_settings_group(const struct op_settings *settings, gid_t *group, struct op_err *err);
 /* Appends the values of one key, as the file spells them. */
-void op_settings_values(const struct op_settings *settings, const char *key, op_words *values);
+void op_settings_values(const struct op_settings *settings, const char *key,
+			struct op_words *values);
 
 /* "none", or any of "lib,kernel,thread,cpu". The caller frees it. */
 char *op_separate_text(unsigned separate);

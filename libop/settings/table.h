@@ -15,7 +15,7 @@ struct op_setting_type {
 	bool (*parse)(const struct op_setting *setting, const char *text, bool fresh,
 		      struct op_settings *settings, struct op_err *err);
 	void (*print)(const struct op_setting *setting, const struct op_settings *settings,
-		      op_words *values);
+		      struct op_words *values);
 	/* Whether this machine has what is named. May be NULL. */
 	bool (*check)(const struct op_settings *settings, struct op_notes *notes,
 		      struct op_err *err);
