@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 static void list_all(const struct op_settings *settings, op_setting_changes *changes)
 {
 	for (const struct op_setting *setting = op_setting_table; setting->key; setting++) {
-		OP_AUTO_WORDS op_words values = { 0 };
+		OP_AUTO_WORDS struct op_words values = { 0 };
 
 		op_settings_values(settings, setting->key, &values);
 		for (size_t i = 0; i < values.count; i++)

@@ -27,7 +27,7 @@ static bool parse(struct op_settings *settings, const char *text)
 
 static void assert_value(const struct op_settings *settings, const char *key, const char *wanted)
 {
-	OP_AUTO_WORDS op_words values = { 0 };
+	OP_AUTO_WORDS struct op_words values = { 0 };
 	OP_AUTO_BUFFER struct op_buffer joined = { 0 };
 
 	op_settings_values(settings, key, &values);
@@ -185,7 +185,7 @@ static void every_key_can_go_back_to_its_default(void **state)
 		OP_AUTO_FREE char *change = op_format("%s=default", setting->key);
 		OP_AUTO_FREE char *text = edit("", change, NULL);
 		OP_AUTO_SETTINGS struct op_settings settings;
-		OP_AUTO_WORDS op_words wanted = { 0 };
+		OP_AUTO_WORDS struct op_words wanted = { 0 };
 
 		assert_true(parse(&settings, text));
 		op_settings_values(&defaults, setting->key, &wanted);
