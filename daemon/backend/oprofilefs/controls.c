@@ -13,6 +13,7 @@
 #include "libop/text.h"
 
 #define CONTROL(file) OPROFILEFS_MOUNT "/" file
+#define RELEASE_PATIENCE (5 * OP_SECOND)
 #define RELOAD "run opctl --deinit, then opctl --backend=oprofilefs --start"
 
 static bool read_control(const char *file, uint64_t *value)
@@ -140,6 +141,22 @@ bool op_controls_claim(const struct op_module_setup *setup, const char *session_
 	if (!write_text("session_dir", session_dir))
 		return op_fail(err, errno, RELOAD, "cannot write " CONTROL("session_dir"));
 	return check_unchanged(setup, err);
+}
+
+void op_controls_release(int buffer)
+{
+	const struct timespec pause = op_timespec(OP_MILLISECOND);
+	int64_t deadline = op_monotonic_now() + RELEASE_PATIENCE;
+	uint64_t holder;
+
+	/* A thread in poll, or a child before its exec, keeps the file open. This wakes the one,
+	 * and the other is brief. */
+	write_text("enable", "0");
+	write_text("dump", "1");
+	close(buffer);
+	while (read_control("holder", &holder) && holder == (uint64_t)getpid() &&
+	       op_monotonic_now() < deadline)
+		nanosleep(&pause, NULL);
 }
 
 bool op_controls_times(unsigned source, unsigned cpu, struct op_event_times *times)

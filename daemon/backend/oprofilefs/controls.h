@@ -9,5 +9,7 @@ bool op_control_write(const char *file, uint64_t value, struct op_err *err);
 /* Writes the settings and opens `buffer`, or says who has it. */
 bool op_controls_claim(const struct op_module_setup *setup, const char *session_dir, int *buffer,
 		       struct op_err *err);
+/* Closes `buffer`, and returns once the module has let go of its counters. */
+void op_controls_release(int buffer);
 /* False when that source is not open on that CPU. */
 bool op_controls_times(unsigned source, unsigned cpu, struct op_event_times *times);

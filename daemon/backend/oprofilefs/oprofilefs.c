@@ -21,7 +21,8 @@ static void close_backend(void *self)
 {
 	struct oprofilefs *fs = self;
 
-	op_close(&fs->buffer);
+	if (fs->buffer >= 0)
+		op_controls_release(fs->buffer);
 	op_module_decoder_free(&fs->decoder);
 	free(fs->setup.values.at);
 	free(fs);
