@@ -1,4 +1,5 @@
 /* From a request to a report: read the sources, select, and name. */
+#include "report/group/order.h"
 #include "report/select/account.h"
 #include "report/source/paths.h"
 #include "report/waits/waits.h"
@@ -40,7 +41,10 @@ static void resolve_names(struct op_report *report)
 	const struct op_request *request = report->request;
 	OP_AUTO_FREE const char **stores = null_ended(&report->stores);
 	OP_AUTO_FREE const char **image_paths = null_ended(&request->image_path);
+	OP_AUTO_FREE bool *hidden =
+		report->needs & OP_NEED_ONLY_SHOWN ? op_hidden_images(report) : NULL;
 	struct op_names_options options = {
+		.skipped = hidden,
 		.session_dirs = stores,
 		.image_paths = image_paths,
 		.root = request->root,

@@ -24,6 +24,8 @@ enum op_need {
 	OP_NEED_NOTHING = 1 << 11,   /* nothing is read: only `request` and `notes` are set */
 	OP_NEED_BASELINE = 1 << 12,  /* a differential request is accepted */
 	OP_NEED_COLUMNS = 1 << 13,   /* the labels that opreport makes columns of: cpu, tid, tgid */
+	OP_NEED_ONLY_SHOWN =
+		1 << 14, /* no names for an image whose whole share is under --threshold */
 };
 
 struct op_report {

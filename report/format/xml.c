@@ -105,10 +105,16 @@ static bool write_xml(struct op_report *report, FILE *out, struct op_err *err)
 	return true;
 }
 
+/* Its classes are not opreport's columns, by which images would be judged. */
+static unsigned xml_needs(const struct op_request *request)
+{
+	return op_grouping_needs(request) & ~(unsigned)OP_NEED_ONLY_SHOWN;
+}
+
 const struct op_format op_format_xml = {
 	.name = "xml",
 	.suffixes = { ".xml" },
 	.needs = OP_NEED_COLUMNS,
-	.more_needs = op_grouping_needs,
+	.more_needs = xml_needs,
 	.write = write_xml,
 };

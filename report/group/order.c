@@ -119,6 +119,29 @@ struct op_amount *op_arcs_total(const struct op_rows *rows, const struct op_ids 
 	return totals;
 }
 
+bool *op_hidden_images(const struct op_report *report)
+{
+	struct op_grouping grouping = { .level = OP_LEVEL_IMAGE,
+					.axis = op_choose_axis(report),
+					.keys = &report->request->by };
+	bool *hidden = op_alloc((size_t)report->profile->images.count + 1, sizeof(bool));
+	OP_AUTO_ROWS struct op_rows rows;
+
+	op_rows_build(&rows, report, &grouping);
+
+	OP_AUTO_FREE struct op_amount *totals = op_rows_totals(&rows);
+
+	OP_EACH(id, &report->profile->images)
+		hidden[id] = true;
+	OP_EACH(id, &rows.rows) {
+		const struct op_row *row = op_row_at(&rows, id);
+
+		if (op_reaches_threshold(report->request, row->amounts, totals, rows.class_count))
+			hidden[row->key.image] = false;
+	}
+	return hidden;
+}
+
 static bool occurs_in(const struct op_rows *rows, op_id row, size_t class)
 {
 	const struct op_ids *callees = rows->callees_of ? &rows->callees_of[row] : NULL;

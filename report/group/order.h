@@ -36,6 +36,8 @@ void op_rows_rank(const struct op_rows *rows, size_t class, struct op_ranking *r
 /* Whether any of `count` amounts is at least the threshold, as a share of its total. */
 bool op_reaches_threshold(const struct op_request *request, const struct op_amount *amounts,
 			  const struct op_amount *totals, size_t count);
+/* Per image, whether the threshold hides all that is in it. The caller frees it. */
+bool *op_hidden_images(const struct op_report *report);
 /* The totals of all classes. The caller frees them. */
 struct op_amount *op_rows_totals(const struct op_rows *rows);
 /* The sum of some arcs, per class. The caller frees it. */

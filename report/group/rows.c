@@ -33,7 +33,13 @@ struct op_grouping op_grouping_for(const struct op_request *request)
 
 unsigned op_grouping_needs(const struct op_request *request)
 {
+	/* These make a row's share depend on other images' names, or show it under any share. */
+	bool entangled = request->callgraph || request->inclusive || request->differential ||
+			 request->focus.count || request->include_symbols.count ||
+			 request->exclude_symbols.count;
+
 	return (request->symbols ? OP_NEED_SYMBOLS : 0) |
+	       (request->threshold > 0 && !entangled ? OP_NEED_ONLY_SHOWN : 0) |
 	       (request->sort[0] == OP_SORT_DEBUG && request->symbols ? OP_NEED_LINES : 0) |
 	       (request->callgraph || request->inclusive ? OP_NEED_STACKS : 0);
 }

@@ -2,12 +2,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "libop/clock.h"
 #include "libop/when.h"
 #include "report/select/account.h"
 #include "report/select/match.h"
 #include "report/select/spec.h"
 
 #define MAX_LISTED 8
+#define NOTABLE_SYSTEM_TIME (50 * OP_MILLISECOND)
 
 static bool is_recorded(const struct op_findings *findings, const char *key)
 {
@@ -48,6 +50,42 @@ bool op_check_keys(const struct op_selector *selector, struct op_notes *notes, s
 	return true;
 }
 
+/* Sampling was on, and found nothing to take. */
+static void explain_idle(const struct op_report *report, const char *where, struct op_err *err)
+{
+	const struct op_profile *profile = report->profile;
+	const char *scope = op_fact_value(profile, OP_FACT_SCOPE);
+	const char *warning = op_fact_value(profile, OP_FACT_WARNING);
+	op_id unsampled = op_strings_find(&profile->strings, OP_FIGURE_UNSAMPLED_SYSTEM);
+	bool timed = false;
+	uint64_t system = 0;
+
+	OP_EACH(id, &profile->events)
+		timed |= op_ends_with(op_text(profile, op_event_at(profile, id)->name), "-clock");
+	OP_EACH(id, &profile->figures)
+		if (op_figure_at(profile, id)->name == unsampled)
+			system += op_figure_at(profile, id)->value * 1000;
+	op_err_set(err, 0, "profile more work, raise --rate, or use --waits to see where it waited",
+		   "no samples in %s: in the %s recorded, %s ran too little to be sampled", where,
+		   op_duration_text((uint64_t)report->to - (uint64_t)report->from).text,
+		   scope && strcmp(scope, "process") == 0 ? "the program" : "the machine");
+	if (profile->gaps.count)
+		op_err_set(err, 0,
+			   "see opctl --status, or use --waits if the work was only waiting",
+			   "no samples in %s, which has a gap: %s", where,
+			   op_text(profile, op_gap_at(profile, profile->gaps.count)->reason));
+	else if (system > NOTABLE_SYSTEM_TIME)
+		op_err_set(err, 0, "run as root, or set kernel.perf_event_paranoid to 1",
+			   "no samples in %s: the program's %s in the kernel could not be sampled",
+			   where, op_duration_text(system).text);
+	else if (!timed && profile->events.count)
+		op_err_set(err, 0, "profile more work, or lower the event's count",
+			   "no samples in %s: %s happened too seldom", where,
+			   op_text(profile, op_event_at(profile, 1)->name));
+	if (warning)
+		op_err_remedy(err, "%s (note that %s)", err->remedy, warning);
+}
+
 static void explain_no_samples(const struct op_selector *selector, const char *where,
 			       const struct op_notes *notes, struct op_err *err)
 {
@@ -60,6 +98,8 @@ static void explain_no_samples(const struct op_selector *selector, const char *w
 			worst = op_loss_at(profile, id);
 	if (selector->findings.timeless && (spec->since || spec->until)) {
 		op_err_set(err, 0, "leave out --since and --until", "%s records no times", where);
+	} else if (selector->report->to && !worst->samples) {
+		explain_idle(selector->report, where, err);
 	} else if (notes->count) {
 		op_err_set(err, 0, NULL, "no samples can be read from %s: %s", where, notes->at[0]);
 	} else if (worst->samples) {

@@ -100,7 +100,7 @@ two_stretches() {
 @test "each way to have nothing to show has its own message" {
 	refuses "there is no profile in $WORK/session; record one"
 	process 7 | replay --session-dir=idle
-	refuses "no samples" --session-dir=idle
+	refuses "ran too little to be sampled" --session-dir=idle
 	owners | replay
 	refuses "none of the 100 samples in $WORK/session matches image:nothing" image:nothing
 	refuses "the profile's events are cpu-clock" event:cycles

@@ -52,6 +52,14 @@ address_of() {
 	equal "$(rows .percent -l -i small_share,library_share,large_share -e large_share)" "75 25"
 }
 
+@test "an image under the threshold is never opened" {
+	{ process 7 /missing/program; shares 7 1 99 0; } | replay
+	equal "$(rows .symbol -l)" "library_share null"
+	contains "$(<notes.txt)" /missing/program
+	equal "$(rows .percent -l -t 2)" 99
+	equal "$(grep -c /missing/program notes.txt)" 0
+}
+
 @test "details have the addresses of nm and the lines of addr2line" {
 	{ process 7; shares 7 3 0 1; echo "sample pid=7 pc=$((LARGE_SHARE + 8))"; } | replay
 	local start later first second
