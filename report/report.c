@@ -32,6 +32,12 @@ uint64_t op_report_period(const struct op_report *report, op_id event)
 	return total.samples ? total.weight / total.samples : 0;
 }
 
+bool op_report_is_waiting(const struct op_report *report, op_id event)
+{
+	return strcmp(op_text(report->profile, op_event_at(report->profile, event)->name),
+		      "wait") == 0;
+}
+
 char *op_report_event_name(const struct op_report *report, op_id event)
 {
 	const struct op_event_row *row = op_event_at(report->profile, event);
@@ -71,6 +77,10 @@ static char *counted_line(const struct op_report *report, op_id id)
 
 	if (strcmp(name, "TIMER") == 0)
 		return op_strdup("Profiling through timer interrupt");
+	if (op_report_is_waiting(report, id))
+		return op_format("Counted wait events (%s), %s in all",
+				 op_text(profile, event->description),
+				 op_duration_text(op_report_total(report, id).weight).text);
 	return op_format("Counted %s events (%s) with a unit mask of 0x%02" PRIx64
 			 " (%s) count %" PRIu64,
 			 name, op_text(profile, event->description), event->mask,

@@ -84,6 +84,8 @@ static inline struct op_amount op_amount_of(const struct op_count_row *count)
 struct op_amount op_report_total(const struct op_report *report, op_id event);
 /* The event's count; for one sampled at a rate, the mean weight of a sample. */
 uint64_t op_report_period(const struct op_report *report, op_id event);
+/* Whether its weights are time off the CPU. Its samples are then waits, of any length. */
+bool op_report_is_waiting(const struct op_report *report, op_id event);
 /* Its name, with ":0xMASK" if the report has it under several masks. The caller frees it. */
 char *op_report_event_name(const struct op_report *report, op_id event);
 /* The image's path with --long-filenames, and otherwise its base name. */

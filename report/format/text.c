@@ -55,6 +55,16 @@ void op_print_classes(FILE *out, const struct op_rows *rows, const char *prefix)
 	}
 }
 
+size_t op_waiting_class(const struct op_rows *rows)
+{
+	if (rows->grouping.axis || rows->report->baseline)
+		return SIZE_MAX;
+	for (size_t c = 0; c < rows->class_count; c++)
+		if (op_report_is_waiting(rows->report, rows->classes[c].event))
+			return c;
+	return SIZE_MAX;
+}
+
 void op_note_if_none_shown(const struct op_report *report, const struct op_ranking *shown)
 {
 	if (!shown->count)

@@ -16,7 +16,7 @@ struct op_layout {
 	FILE *out;
 	const struct op_request *request;
 	size_t classes;
-	size_t waiting; /* the class of the event "wait", which has a time column; or SIZE_MAX */
+	size_t waiting; /* from op_waiting_class */
 	bool shows_image, shows_app;
 	int address_digits;
 	unsigned *label_widths; /* per --by key */
@@ -30,6 +30,8 @@ size_t op_print_styled(FILE *out, const struct op_request *request, const char *
 const char *op_share_style(double percent);
 /* The "CPU:" line, and what each class counts, each after `prefix`. */
 void op_print_classes(FILE *out, const struct op_rows *rows, const char *prefix);
+/* The class that also shows its time, since a count of waits says little; or SIZE_MAX. */
+size_t op_waiting_class(const struct op_rows *rows);
 void op_note_if_none_shown(const struct op_report *report, const struct op_ranking *shown);
 
 /* Chooses the columns for these rows. */

@@ -48,26 +48,13 @@ static void fit_row(struct op_layout *layout, const struct op_rows *rows, op_id 
 		layout->address_digits = 16;
 }
 
-/* A count of waits says little of how long they were. */
-static size_t waiting_class(const struct op_rows *rows)
-{
-	const struct op_profile *profile = rows->report->profile;
-
-	for (size_t c = 0; !rows->grouping.axis && !rows->report->baseline && c < rows->class_count;
-	     c++)
-		if (strcmp(op_text(profile, op_event_at(profile, rows->classes[c].event)->name),
-			   "wait") == 0)
-			return c;
-	return SIZE_MAX;
-}
-
 void op_layout_init(struct op_layout *layout, FILE *out, const struct op_rows *rows,
 		    const struct op_ranking *shown)
 {
 	*layout = (struct op_layout){ .out = out,
 				      .request = rows->report->request,
 				      .classes = rows->class_count,
-				      .waiting = waiting_class(rows),
+				      .waiting = op_waiting_class(rows),
 				      .address_digits = 8 };
 	for (size_t i = 0; i < shown->count; i++)
 		fit_row(layout, shown->at[i].rows, shown->at[i].row);

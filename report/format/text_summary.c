@@ -22,6 +22,8 @@ static char *class_label(const struct op_rows *rows, const struct op_class *clas
 	if (rows->grouping.axis)
 		text = op_format("%s:%s", rows->grouping.axis,
 				 class->value ? op_text(profile, class->value) : "all");
+	else if (op_report_is_waiting(rows->report, class->event))
+		text = op_strdup("wait");
 	else
 		text = op_format("%s:%" PRIu64,
 				 op_text(profile, op_event_at(profile, class->event)->name),
@@ -57,6 +59,16 @@ static void print_amounts(const struct summary *summary, const struct op_amount 
 	}
 }
 
+static void end_line(const struct summary *summary, const struct op_amount *amounts)
+{
+	size_t waiting = op_waiting_class(&summary->groups);
+
+	if (waiting != SIZE_MAX && amounts[waiting].weight)
+		fprintf(summary->out, " (waited %s)",
+			op_duration_text(amounts[waiting].weight).text);
+	fputc('\n', summary->out);
+}
+
 static void print_group_name(const struct summary *summary, op_id group)
 {
 	const struct op_rows *groups = &summary->groups;
@@ -73,7 +85,7 @@ static void print_group_name(const struct summary *summary, op_id group)
 
 		op_print_styled(summary->out, summary->request, OP_BOLD, word);
 	}
-	fputc('\n', summary->out);
+	end_line(summary, op_row_at(groups, group)->amounts);
 }
 
 static void print_members(const struct summary *summary, op_id group,
@@ -96,7 +108,7 @@ static void print_members(const struct summary *summary, op_id group,
 		op_print_text(summary->out,
 			      op_report_image_name(summary->members.report,
 						   row->key.image ? row->key.image : row->key.app));
-		fputc('\n', summary->out);
+		end_line(summary, row->amounts);
 	}
 }
 

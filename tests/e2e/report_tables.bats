@@ -158,11 +158,22 @@ address_of() {
 
 @test "waits show their time, and a demangled name can be asked for whole" {
 	objcopy --redefine-sym large_share=_Z4lockii "$PROGRAMS/thirds" waiter
-	{ echo "event name=wait"; process 7 "$WORK/waiter"; shares 7 3 0 1 weight=500000000; } | replay
+	local pc second=0
+	{
+		echo "event name=wait"
+		process 7 "$WORK/waiter"
+		for pc in "$LARGE_SHARE" "$LARGE_SHARE" "$LARGE_SHARE" "$SMALL_SHARE"; do
+			second=$((second + 1))
+			echo "sample pid=7 pc=$pc wait=sleep time=${second}s"
+			echo "switch pid=7 out time=${second}s"
+			echo "switch pid=7 time=$second.5s"
+		done
+	} | replay
 	prints -l -i 'lock(int, int)' <<-EOF
 		samples  %        waited    symbol name
 		3        100.000  1.5s      lock(int, int)
 	EOF
+	prints -n <<<"        4 100.000 waiter (waited 2s)"
 	equal "$(rows .symbol -l -e lock)" small_share
 	equal "$(rows .symbol -l -i _Z4lockii --demangle=none)" _Z4lockii
 }
