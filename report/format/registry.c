@@ -14,6 +14,9 @@ extern const struct op_format op_format_folded, op_format_svg, op_format_html, o
 extern const struct op_format op_format_annotation, op_format_gmon;
 
 /* History and the store. */
+extern const struct op_format op_format_timeline_text, op_format_timeline_json,
+	op_format_timeline_csv, op_format_sessions_text, op_format_sessions_json,
+	op_format_verify_text, op_format_verify_json, op_format_prometheus;
 
 /* Archives. */
 
@@ -40,6 +43,14 @@ static const struct op_format *const formats[] = {
 	&op_format_gmon,
 
 	/* History and the store. */
+	&op_format_timeline_text,
+	&op_format_timeline_json,
+	&op_format_timeline_csv,
+	&op_format_sessions_text,
+	&op_format_sessions_json,
+	&op_format_verify_text,
+	&op_format_verify_json,
+	&op_format_prometheus,
 
 	/* Archives. */
 

@@ -1,0 +1,149 @@
+/* Decoding every span and tick, and hashing every kept binary. */
+#include "libop/store/verify.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "libop/kept/symbol_list.h"
+#include "libop/store/journal.h"
+#include "libop/store/span.h"
+
+static bool count_samples(void *samples, const struct op_profile *piece, struct op_err *err)
+{
+	(void)err;
+	OP_EACH(id, &piece->counts)
+		*(uint64_t *)samples += op_count_at(piece, id)->samples;
+	return true;
+}
+
+/* What has vanished was merged or expired a moment ago. */
+static void blame(struct op_verdict *verdict, const struct op_err *err)
+{
+	if (err->errnum != ENOENT)
+		op_note(&verdict->faults, "%s", err->cause);
+}
+
+static void verify_summaries(struct op_verdict *verdict, const struct op_folder *writer,
+			     const op_span_names *summaries)
+{
+	for (size_t i = 0; i < summaries->count; i++) {
+		OP_AUTO_SPAN struct op_span span = OP_NO_SPAN;
+		struct op_err err;
+
+		if (!op_span_open(&span, writer, &summaries->at[i], &err))
+			blame(verdict, &err);
+		else if (!op_span_is_sound(&span))
+			op_note(&verdict->faults, "%s is damaged, but only a summary: delete it",
+				span.path);
+	}
+}
+
+static void verify_writer(struct op_verdict *verdict, const struct op_folder *writer,
+			  struct op_notes *notes)
+{
+	OP_AUTO_JOURNAL_READER struct op_journal_reader journal = OP_NO_JOURNAL_READER;
+	OP_AUTO_LISTING struct op_listing listing = { 0 };
+	struct op_scan scan = { count_samples, &verdict->samples, .damage = &verdict->faults };
+	struct op_err err;
+	bool going;
+
+	if (!op_journal_reader_open(&journal, writer, &err))
+		blame(verdict, &err);
+	if (!op_listing_read_settled(&listing, writer, &err))
+		blame(verdict, &err);
+	for (size_t i = 0; i < listing.spans.count; i++, verdict->spans++) {
+		const struct op_span_name *span = &listing.spans.at[i];
+
+		if (i && span->first > span[-1].last + 1)
+			op_note(notes, "ticks %" PRIu64 " to %" PRIu64 " of %s are gone",
+				span[-1].last + 1, span->first - 1, writer->path);
+		if (!op_span_visit(writer, span, &scan, &err))
+			blame(verdict, &err);
+	}
+	verify_summaries(verdict, writer, &listing.summaries);
+	while ((going = op_journal_next(&journal, op_listing_last_tick(&listing), &scan, &err)) &&
+	       journal.tick.number && op_journal_visit(&journal, &scan, &err))
+		verdict->ticks++;
+	if (!going)
+		blame(verdict, &err);
+}
+
+static void verify_session(struct op_verdict *verdict, const struct op_folder *samples,
+			   const char *name, struct op_notes *notes)
+{
+	OP_AUTO_FOLDER struct op_folder session = OP_NO_FOLDER;
+	OP_AUTO_ENTRIES struct op_entries writers = { 0 };
+	struct op_err err;
+
+	if (!op_folder_open(&session, samples, name, &err) ||
+	    !op_list_writers(&session, &writers, &err)) {
+		/* A link names a session that is checked under its own name. */
+		if (err.errnum != ENOTDIR && err.errnum != ELOOP)
+			blame(verdict, &err);
+		return;
+	}
+	verdict->sessions++;
+	for (size_t i = 0; i < writers.count; i++) {
+		OP_AUTO_FOLDER struct op_folder writer = OP_NO_FOLDER;
+
+		if (op_folder_open(&writer, &session, writers.at[i], &err))
+			verify_writer(verdict, &writer, notes);
+		else
+			blame(verdict, &err);
+	}
+}
+
+static void verify_kept(struct op_verdict *verdict, const struct op_folder *images,
+			const char *name)
+{
+	OP_AUTO_SYMBOL_LIST struct op_symbol_list list = { 0 };
+	OP_AUTO_FREE char *path = op_format("%s/%s", images->path, name);
+	struct op_identity identity, found;
+	enum op_kept_kind kind;
+	struct op_err err;
+
+	/* A debug file is named after its binary, and has no checksum of its own. */
+	if (!op_kept_parse_name(name, &identity, &kind) || kind == OP_KEPT_DEBUG)
+		return;
+
+	OP_AUTO_CLOSE int fd = op_kept_open(images->fd, &identity, kind);
+
+	verdict->kept_files++;
+	if (fd < 0 || (kind == OP_KEPT_ELF && !op_identity_of_file(fd, &found))) {
+		op_disk_err(&err, "read", images, name);
+		blame(verdict, &err);
+	} else if (kind == OP_KEPT_SYMBOLS && !op_symbol_list_read(fd, path, &list, &err)) {
+		blame(verdict, &err);
+	} else if (kind == OP_KEPT_ELF && memcmp(&identity, &found, sizeof(found)) != 0) {
+		op_note(&verdict->faults, "%s is damaged: it is no longer the binary that was kept",
+			path);
+	}
+}
+
+static bool list_folder(struct op_folder *folder, const struct op_folder *top, const char *name,
+			struct op_entries *entries, struct op_err *err)
+{
+	return op_folder_open(folder, top, name, err) && op_folder_list(folder, entries, err);
+}
+
+bool op_store_verify(const char *session_dir, struct op_verdict *verdict, struct op_notes *notes,
+		     struct op_err *err)
+{
+	OP_AUTO_FOLDER struct op_folder top = OP_NO_FOLDER;
+	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
+	OP_AUTO_FOLDER struct op_folder images = OP_NO_FOLDER;
+	OP_AUTO_ENTRIES struct op_entries sessions = { 0 };
+	OP_AUTO_ENTRIES struct op_entries kept = { 0 };
+
+	if (!op_folder_open_path(&top, session_dir, err) ||
+	    !list_folder(&samples, &top, OP_SAMPLES_FOLDER, &sessions, err))
+		return false;
+	for (size_t i = 0; i < sessions.count; i++)
+		if (sessions.at[i][0] != '.')
+			verify_session(verdict, &samples, sessions.at[i], notes);
+	if (!list_folder(&images, &top, OP_KEPT_FOLDER, &kept, err))
+		blame(verdict, err);
+	for (size_t i = 0; i < kept.count; i++)
+		verify_kept(verdict, &images, kept.at[i]);
+	return true;
+}
