@@ -92,7 +92,7 @@ static inline void op_amount_gain(struct op_amount *sum, struct op_amount more)
 const char *op_frame_kind_name(enum op_frame_kind kind);
 /* A function as every view of stacks and every export names it: printable, and "[IMAGE+0xSTART]"
  * for want of a name. The caller frees it. */
-char *op_frame_name(const struct op_report *report, op_id function);
+char *op_frame_name(const struct op_report *report, op_id id);
 
 /* Says so, if no count has a stack. */
 void op_note_if_stackless(struct op_report *report);
@@ -115,4 +115,4 @@ void op_tree_mapper_free(struct op_tree_mapper *mapper);
 
 /* The node at which a count's path ends. It adds nodes, but no amounts. */
 op_id op_tree_map_count(struct op_tree_mapper *mapper, const struct op_count_key *key);
-op_id op_tree_map_function(struct op_tree_mapper *mapper, op_id function);
+op_id op_tree_map_function(struct op_tree_mapper *mapper, op_id id);

@@ -19,9 +19,12 @@ endif
 
 PPROF_GENERATED = report/format/pprof/pprof.pb-c.c report/format/pprof/pprof.pb-c.h
 if HAVE_PROTOBUF
-report_liboprep_a_SOURCES += report/format/pprof/encode.c
+report_liboprep_a_SOURCES += \
+	report/format/pprof/encode.c report/format/pprof/encoder.c report/format/pprof/encoder.h \
+	report/format/pprof/locations.c
 nodist_report_liboprep_a_SOURCES += $(PPROF_GENERATED)
-report/format/pprof/encode.$(OBJEXT): report/format/pprof/pprof.pb-c.h
+report/format/pprof/encode.$(OBJEXT) report/format/pprof/encoder.$(OBJEXT) \
+	report/format/pprof/locations.$(OBJEXT): report/format/pprof/pprof.pb-c.h
 endif
 
 report/format/pprof/pprof.pb-c.h: report/format/pprof/pprof.pb-c.c

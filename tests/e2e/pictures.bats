@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Folded stacks, --tree, the flame graph, callgrind and the page's data, from replayed stacks.
 # Packages: valgrind libxml2-utils jq
+# shellcheck disable=SC2154 # bats sets $stderr
 
 load ../lib/common
 load ../lib/pictures
@@ -43,10 +44,10 @@ branches;[truncated];main;render;has_inline;inner_step_[i] 5"
 		$(process)
 		$(FIELDS=weight=3000000 stack 2 main parse)
 		$(FIELDS=weight=1000000 stack 2 main render)
-		$(FIELDS="event=wait weight=250000" stack 2 main copy)
+		$(waiting 10ms 15ms main copy)
 	EOF
 	equal "$(folded | sed 's/.*;//')" $'parse 3\nrender 1'
-	equal "$(folded event:wait | sed 's/.*;//')" "copy 500"
+	equal "$(folded event:wait | sed 's/.*;//')" "copy 5000"
 }
 
 @test "a function without a name is its image and its start" {
@@ -54,6 +55,20 @@ branches;[truncated];main;render;has_inline;inner_step_[i] 5"
 	strip -o stripped branches
 	{ process stripped && stack 1 main parse; } | replay
 	contains "$(folded)" ";[stripped+$(offset_of branches parse)] 1"
+}
+
+@test "kernel frames are marked, and each kind of code is told apart" {
+	build_branches
+	cp branches libcopy.so.1
+	replay <<-EOF
+		$(process)
+		map pid=7 start=0x30000000 file=$PWD/libcopy.so.1
+		map pid=7 start=0x50000000 file=//anon
+		sample pid=7 kernel pc=0xffffffffff000000 kernel-callers= callers=0x50000010,0x30001010,$(address_of main)
+	EOF
+	[[ $(folded) == *'_[k] 1' ]]
+	equal "$(oprep --tree --format=json | jq -r '.rows[].kind' | xargs)" \
+		"process marker program library jit kernel"
 }
 
 @test "--tree gives total and self, heaviest first" {
@@ -110,6 +125,25 @@ branches;[truncated];main;render;has_inline;inner_step_[i] 5"
 	}
 	holds "$(width parse) == 0.5 * $(width all) && $(width all) > 0"
 	holds "($(width copy) - 0.6 * $(width all)) ^ 2 < 0.01"
+}
+
+@test "a differential flame graph is coloured by change" {
+	build_branches
+	{ process && stack 20 main parse && stack 40 main render; } | OPKIT_SESSION_DIR=$WORK/old replay
+	{ process && stack 80 main parse && stack 20 main render; } | replay
+	oprep --baseline=old -o flame.svg
+	colour() { xmllint --xpath "string(//*[@id='boxes']/*[starts-with(*[1], '$1')]/@class)" flame.svg; }
+	equal "$(colour parse) $(colour render)" "more3 less3"
+}
+
+@test "a long timeline is merged, says so, and loses no sample" {
+	build_branches
+	{ process && FIELDS=every=1s stack 2000 main parse; } | replay --tick=1s
+	oprep -o page.html
+	page_data page.html >data.json
+	holds "$(jq '.slices | length' data.json) <= 1500"
+	equal "$(jq '[.counts.samples[]] | add' data.json)" 2000
+	contains "$(jq -r '.pruned[]' data.json)" "timeline is merged"
 }
 
 @test "the page holds the source, unless told not to" {

@@ -23,6 +23,13 @@ stack() {
 	echo "sample pid=7 repeat=$samples pc=$(address_of "${!#}") ${callers:+callers=$callers} ${FIELDS-}"
 }
 
+# waiting FROM TO OUTERMOST... INNERMOST: the lines for one wait.
+waiting() {
+	FIELDS="event=wait wait=sleep time=$1" stack 1 "${@:3}"
+	echo "switch pid=7 out time=$1"
+	echo "switch pid=7 time=$2"
+}
+
 # process [FILE]: starts a script's process.
 process() {
 	local file
@@ -45,12 +52,12 @@ replay_known_stacks() {
 	{ process && known_stacks; } | replay
 }
 
-# The application's path and its function `copy` are hostile.
+# The application's path, its function `copy` and a label are hostile.
 replay_hostile_names() {
 	build_branches
 	mkdir -p "./${HOSTILE%/*}"
 	objcopy --redefine-sym "copy=$HOSTILE" branches "./$HOSTILE"
-	{ process "$HOSTILE" && known_stacks; } | replay
+	{ process "$HOSTILE" && known_stacks; } | replay --label="note=${HOSTILE%%$'\n'*}"
 }
 
 # The samples of each symbol in the text report, as sorted lines of "NAME SAMPLES".

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The HTML page and the flame graph in headless Chromium. browser/scenes.cjs has the steps.
 # Packages: chromium nodejs npm
+# shellcheck disable=SC2154 # bats sets $stderr
 
 load ../lib/common
 load ../lib/pictures
@@ -29,7 +30,7 @@ replay_two_stretches() {
 		clock epoch=1700000020
 		$events
 		$(process && stack 50 main render)
-		$(FIELDS="event=wait weight=2000000000 time=9999ms" stack 1 main parse)
+		$(waiting 7999ms 9999ms main parse)
 	EOF
 }
 

@@ -12,11 +12,11 @@ void has_inline(void)
 	inner_step();
 }
 
-#define FUNCTION(name, step)  \
-	void name(void);      \
-	void name(void)       \
-	{                     \
-		sink ^= step; \
+#define FUNCTION(name, step)    \
+	void name(void);        \
+	void name(void)         \
+	{                       \
+		sink ^= (step); \
 	}
 
 FUNCTION(parse, 5)
