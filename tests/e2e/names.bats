@@ -201,3 +201,18 @@ by_build_id() {
 	equal "$(symbols --vmlinux=kernel.c)" -
 	contains "$(notes)" "kernel.c was not used: it is not an uncompressed ELF file"
 }
+
+@test "a module is named from its .ko file under --image-path, with lines" {
+	mkdir modules
+	gcc -O1 -g -c -o modules/odd-name.ko "$NAMES/awkward.c"
+	local offset
+	offset=$((0x$(address_of modules/odd-name.ko hot)))
+	replay <<-END
+		map start=0xffffffffc0000000 size=0x1000 file=[odd_name]
+		sample pid=0 kernel pc=$(printf 0x%x $((0xffffffffc0000000 + offset)))
+	END
+	equal "$(symbols)" -
+	contains "$(notes)" "its .ko file"
+	equal "$(details '*odd*' -g --image-path=modules | cut -f 3,4)" \
+		"hot"$'\t'"$(addr2line -e modules/odd-name.ko -j .text "$(printf %x $offset)" | cut -d ' ' -f 1)"
+}
