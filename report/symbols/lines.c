@@ -9,6 +9,7 @@
 struct bfd_lines {
 	struct op_lines lines;
 	const struct op_binary *file, *supplement;
+	asymbol **symbols;
 };
 
 static void find_inlined(bfd *abfd, const char *name, struct op_location *location)
@@ -35,14 +36,25 @@ static void find_by_bfd(struct op_lines *lines, struct op_elfaddr address,
 	const char *name = NULL;
 
 	op_sandbox_lend(self->supplement ? self->supplement->fd : -1);
-	/* Given symbols, libbfd would call an inlined function by the name of the one around it. */
 	if (section &&
-	    bfd_find_nearest_line(self->file->bfd, section, NULL, address.v - section->vma,
+	    bfd_find_nearest_line(self->file->bfd, section, self->symbols, address.v - section->vma,
 				  &position.file, &name, &position.line)) {
 		location->position = position;
 		find_inlined(self->file->bfd, name, location);
 	}
 	op_sandbox_lend(-1);
+}
+
+/* Without a list, libbfd neither decompresses nor relocates. With symbols in it, it may call an
+ * inlined C++ function by the name of the one around it. So only relocations get any. */
+static asymbol **symbols_for(const struct op_binary *file)
+{
+	long bytes = file->relocatable ? bfd_get_symtab_upper_bound(file->bfd) : 0;
+	asymbol **symbols = op_alloc((size_t)OP_MAX(bytes, 0) + sizeof(void *), 1);
+
+	if (bytes > 0 && bfd_canonicalize_symtab(file->bfd, symbols) < 0)
+		symbols[0] = NULL;
+	return symbols;
 }
 
 struct go_lines {
@@ -90,7 +102,7 @@ struct op_lines *op_lines_open(struct op_code *code)
 #endif
 	struct bfd_lines *self = op_alloc(1, sizeof(*self));
 
-	*self = (struct bfd_lines){ { find_by_bfd }, file, supplement };
+	*self = (struct bfd_lines){ { find_by_bfd }, file, supplement, symbols_for(file) };
 	return &self->lines;
 }
 

@@ -117,6 +117,14 @@ by_build_id() {
 	inlines_agree "$PWD/shrunk" by-gcc
 }
 
+@test "debug data compressed by zstd, which an older libdw leaves to libbfd, gives the same" {
+	build plain
+	objcopy --compress-debug-sections=zstd plain program || skip "this binutils lacks zstd"
+	sample_all program
+	lines_agree addr2line "$PWD/program" plain
+	inlines_agree "$PWD/program" plain
+}
+
 @test "split DWARF gives inlined frames from .dwo and .dwp, and a note from neither" {
 	local version
 	COMPILER=clang build unsplit -O2
@@ -208,6 +216,7 @@ by_build_id() {
 	local offset
 	offset=$((0x$(address_of modules/odd-name.ko hot)))
 	replay <<-END
+		map start=0xffffffff81000000 offset=0xffffffff81000000 file=[kernel.kallsyms]_text
 		map start=0xffffffffc0000000 size=0x1000 file=[odd_name]
 		sample pid=0 kernel pc=$(printf 0x%x $((0xffffffffc0000000 + offset)))
 	END
