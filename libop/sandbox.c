@@ -40,14 +40,14 @@ static void close_between(unsigned first, unsigned last)
 		close((int)fd);
 }
 
-static void close_others(const struct op_sandbox_limits *limits)
+void op_close_all_but(const int *fds, unsigned count)
 {
 	for (unsigned first = 3;;) {
 		unsigned kept = UINT32_MAX;
 
-		for (unsigned i = 0; i < limits->keep_count; i++)
-			if (limits->keep_fds[i] >= (int)first)
-				kept = OP_MIN(kept, (unsigned)limits->keep_fds[i]);
+		for (unsigned i = 0; i < count; i++)
+			if (fds[i] >= (int)first)
+				kept = OP_MIN(kept, (unsigned)fds[i]);
 		if (kept > first)
 			close_between(first, kept - 1);
 		if (kept == UINT32_MAX)
@@ -192,13 +192,13 @@ static int add_rules(scmp_filter_ctx filter)
 		const char *name;
 		struct scmp_arg_cmp test;
 	} narrow_calls[] = {
-		{ "tgkill", SCMP_A0(SCMP_CMP_EQ, getpid()) }, /* abort */
-		{ "prlimit64", SCMP_A2(SCMP_CMP_EQ, 0) },
+		{ "tgkill", SCMP_A0(SCMP_CMP_EQ, getpid(), 0) }, /* abort */
+		{ "prlimit64", SCMP_A2(SCMP_CMP_EQ, 0, 0) },
 		{ "newfstatat", SCMP_A3(SCMP_CMP_MASKED_EQ, AT_EMPTY_PATH, AT_EMPTY_PATH) },
 		{ "statx", SCMP_A2(SCMP_CMP_MASKED_EQ, AT_EMPTY_PATH, AT_EMPTY_PATH) },
 		/* Not F_SETOWN, which sends signals, nor the locks, which would block others. */
-		{ "fcntl", SCMP_A1(SCMP_CMP_LE, F_GETFL) },
-		{ "fcntl", SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC) },
+		{ "fcntl", SCMP_A1(SCMP_CMP_LE, F_GETFL, 0) },
+		{ "fcntl", SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0) },
 	};
 	int status = add_rule(filter, SCMP_ACT_TRAP, "openat", NULL);
 
@@ -234,7 +234,7 @@ bool op_sandbox_enter(const struct op_sandbox_limits *limits, struct op_err *err
 {
 	pid_t parent = getppid();
 
-	close_others(limits);
+	op_close_all_but(limits->keep_fds, limits->keep_count);
 	if (!limit_resources(limits))
 		return op_fail(err, errno, REMEDY, "cannot limit a parser's resources");
 	/* A user namespace may have no other id to offer. The filter then has to do alone. */

@@ -21,3 +21,6 @@ bool op_sandbox_enter(const struct op_sandbox_limits *limits, struct op_err *err
 /* For a library that insists on opening a file by name: in the sandbox, every open now gives a
  * copy of `fd`, whatever the name. -1 ends that. Without libseccomp, opens stay real. */
 void op_sandbox_lend(int fd);
+
+/* Closes every other descriptor above 2, as entering the sandbox does. */
+void op_close_all_but(const int *fds, unsigned count);

@@ -8,7 +8,7 @@
 #include "libop/file.h"
 #include "libop/kept/kept.h"
 #include "libop/text.h"
-#include "report/symbols/fetch.h"
+#include "report/symbols/opener.h"
 
 #define LARGEST_SOURCE (256 << 20)
 #define MOST_NOTED 5

@@ -133,7 +133,8 @@ struct op_binary *op_locate_debug_file(struct op_code *code)
 	try_build_id(&hunt, root, DEBUG_DIR);
 	if (*root)
 		try_build_id(&hunt, "", DEBUG_DIR);
-	try_link(&hunt, root, code->path);
+	if (code->fault != OP_IMAGE_SLOW)
+		try_link(&hunt, root, code->path);
 	if (code->found_at)
 		try_link(&hunt, "", code->found_at);
 	try_image_path(&hunt);

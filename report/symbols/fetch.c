@@ -1,59 +1,17 @@
-/* Opens files for parsers, and asks debuginfod for those that are not here. */
+/* Asks debuginfod for the files that are not here. */
 #include "report/symbols/fetch.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <string.h>
 #if HAVE_DEBUGINFOD
 #include <elfutils/debuginfod.h>
 #endif
 
 #include "libop/clock.h"
-#include "libop/file.h"
 #include "libop/text.h"
 
-#define LIST_MAGIC "OPKITSYM"
 #define DOWNLOAD_SECONDS 60
 #define LONGEST_BUILD_ID 128
-
-static bool is_regular(const struct stat *status)
-{
-	errno = S_ISDIR(status->st_mode) ? EISDIR : ENOEXEC;
-	return S_ISREG(status->st_mode);
-}
-
-int op_open_regular(const char *path)
-{
-	struct stat status;
-
-	if (stat(path, &status) != 0 || !is_regular(&status))
-		return -1;
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-
-	if (fd >= 0 && (fstat(fd, &status) != 0 || !is_regular(&status)))
-		op_close(&fd);
-	return fd;
-}
-
-int op_fetch_file(const char *path)
-{
-	char magic[sizeof(LIST_MAGIC)] = "";
-	struct stat status;
-	int fd = op_open_regular(path);
-
-	if (fd < 0)
-		return -1;
-	/* The size keeps us from reading files in /proc, where a read can consume something. */
-	if (fstat(fd, &status) == 0 && status.st_size > 0 &&
-	    pread(fd, magic, sizeof(magic) - 1, 0) > 0 &&
-	    (op_starts_with(magic, ELFMAG) || op_starts_with(magic, LIST_MAGIC)))
-		return fd;
-	op_close(&fd);
-	errno = ENOEXEC;
-	return -1;
-}
 
 #if HAVE_DEBUGINFOD
 static int on_progress(debuginfod_client *client, long done, long total)

@@ -1,4 +1,4 @@
-/* Gets files on behalf of a sandboxed parser: from the disk, or from a debuginfod server. */
+/* Gets files from debuginfod servers, on behalf of a sandboxed parser. */
 #pragma once
 
 #include "libop/notes.h"
@@ -16,10 +16,6 @@ struct op_fetcher {
 	bool given_up; /* after one failure, so that a dead server costs one wait */
 };
 
-/* A regular file, opened without waiting or touching a device; or -1 and errno. */
-int op_open_regular(const char *path);
-/* The same, but with ENOEXEC for anything other than an ELF file or a symbol list. */
-int op_fetch_file(const char *path);
 /* -1 and ENOENT unless DEBUGINFOD_URLS names a server that has it. */
 int op_fetch_download(struct op_fetcher *fetcher, enum op_download what, const char *build_id);
 void op_fetcher_end(struct op_fetcher *fetcher);

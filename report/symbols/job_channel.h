@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/symbols/jobs.h"
+#include "report/symbols/opener.h"
 
 /* A child writes frames: a u8 kind, a u32 size, and that many bytes. */
 enum op_frame_kind {
@@ -15,5 +16,3 @@ enum op_frame_kind {
 /* The whole life of a child. */
 void op_job_main(const struct op_jobs *jobs, size_t index, int socket, unsigned cpu_seconds)
 	__attribute__((noreturn));
-/* The parent's answer to a request: `fd`, or `errnum` when that is -1. Never waits. */
-bool op_job_answer(int socket, int fd, int errnum);

@@ -39,6 +39,7 @@ struct pool {
 	size_t width, started, ended;
 	struct op_progress progress;
 	struct op_fetcher fetcher;
+	struct op_opener opener;
 };
 
 static size_t pool_width(void)
@@ -134,11 +135,11 @@ static bool serve(struct pool *pool, struct child *child, enum op_frame_kind kin
 	case OP_JOB_MESSAGE:
 		return pool->jobs->receive(pool->jobs->context, child->index, frame);
 	case OP_JOB_OPEN:
-		fd = op_fetch_file(op_take_string(frame));
-		return op_job_answer(child->socket, fd, errno);
+		fd = op_opener_open(&pool->opener, op_take_string(frame), pool->jobs->notes);
+		return op_send_descriptor(child->socket, fd, errno);
 	case OP_JOB_DOWNLOAD:
 		fd = download(pool, child, frame);
-		return op_job_answer(child->socket, fd, errno);
+		return op_send_descriptor(child->socket, fd, errno);
 	case OP_JOB_DONE:
 		child->done = true;
 		return true;
@@ -220,6 +221,7 @@ void op_jobs_run(const struct op_jobs *jobs)
 			op_progress_show(&pool.progress, "%s: %zu of %zu images", jobs->progress,
 					 pool.ended, jobs->count);
 	}
+	op_opener_end(&pool.opener);
 	op_fetcher_end(&pool.fetcher);
 	op_progress_end(&pool.progress);
 }

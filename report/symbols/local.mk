@@ -13,6 +13,7 @@ report_liboprep_a_SOURCES += \
 	report/symbols/jobs.c report/symbols/jobs.h \
 	report/symbols/lines.c report/symbols/lines.h \
 	report/symbols/names.c report/symbols/explain.c report/symbols/keep_names.c report/symbols/names.h \
+	report/symbols/opener.c report/symbols/opener.h \
 	report/symbols/progress.c report/symbols/progress.h \
 	report/symbols/search.c report/symbols/search.h \
 	report/symbols/symtab.c report/symbols/elf_symbols.c report/symbols/mini_debug.c report/symbols/symtab.h
@@ -32,5 +33,6 @@ report_liboprep_a_SOURCES += \
 
 check_PROGRAMS += tests/unit/sandbox_test tests/unit/symbols_test
 FUZZERS += tests/fuzz/symbols_fuzz
+EXTRA_DIST += tests/fuzz/symbols
 
 dist_doc_DATA += doc/annotation.md doc/names.md

@@ -209,7 +209,10 @@ struct op_binary *op_locate_binary(struct op_code *code)
 	/* Whatever is at the path of a file that went is another file, whatever its build-id. */
 	if (hunt.found || code->fault == OP_IMAGE_GONE)
 		return hunt.found;
-	if (code->path[0] == '/') {
+	if (!checkable(code) && code->fault != OP_IMAGE_ELSEWHERE)
+		return NULL;
+	/* The daemon has waited for a slow one already. */
+	if (code->path[0] == '/' && (code->fault != OP_IMAGE_SLOW || *code->search->root)) {
 		try_path(&hunt, code->search->root, code->path);
 		if (*code->search->root && op_identity_known(&code->identity))
 			try_path(&hunt, "", code->path);

@@ -1,10 +1,4 @@
 /* What a confined child can and cannot do, and how its parent copes with what it does. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -17,6 +11,7 @@
 #include "libop/file.h"
 #include "libop/sandbox.h"
 #include "report/symbols/jobs.h"
+#include "tests/unit/unit.h"
 
 #define MEMORY (64 << 20)
 
@@ -63,9 +58,8 @@ static void use_what_is_left(void)
 	REQUIRE(mmap(NULL, MEMORY, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
 }
 
-static void keeps_only_its_descriptors_and_memory(void **state)
+TEST(keeps_only_its_descriptors_and_memory)
 {
-	(void)state;
 	assert_int_equal(confined_status(use_what_is_left), 0);
 }
 
@@ -83,9 +77,8 @@ static void reach_outside(void)
 	REQUIRE(read(open("any name", O_RDONLY), text, 4) == 4 && strcmp(text, "kept") == 0);
 }
 
-static void cannot_reach_outside(void **state)
+TEST(cannot_reach_outside)
 {
-	(void)state;
 	if (!HAVE_SECCOMP) {
 		print_message("built without libseccomp\n");
 		skip();
@@ -99,9 +92,8 @@ static void spin(void)
 		continue;
 }
 
-static void is_killed_past_its_cpu_time(void **state)
+TEST(is_killed_past_its_cpu_time)
 {
-	(void)state;
 	assert_int_equal(confined_status(spin), -SIGKILL);
 }
 
@@ -148,17 +140,16 @@ static int file_holding(const char *text, char path[32])
 	int fd = memfd_create("file", 0);
 
 	assert_true(op_write_all(fd, text, strlen(text)));
-	snprintf(path, 32, "/proc/self/fd/%d", fd);
+	snprintf(path, 32, "/proc/%d/fd/%d", getpid(), fd);
 	return fd;
 }
 
-static void one_bad_child_spoils_no_other(void **state)
+TEST(one_bad_child_spoils_no_other)
 {
 	struct outcome outcome = { 0 };
 	OP_AUTO_CLOSE int text = file_holding("not a binary", outcome.text_path);
 	OP_AUTO_CLOSE int elf = file_holding("\177ELF", outcome.elf_path);
 
-	(void)state;
 	assert_true(text >= 0 && elf >= 0);
 	op_jobs_run(&(struct op_jobs){ .count = BEHAVIOURS,
 				       .context = &outcome,

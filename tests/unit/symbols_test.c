@@ -1,18 +1,13 @@
 /* Demangling, nested ranges, and names for images that are not ELF files. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <fcntl.h>
 
 #include "libop/file.h"
 #include "libop/kept/symbol_list.h"
 #include "report/symbols/demangle.h"
 #include "report/symbols/extents.h"
+#include "tests/unit/unit.h"
 
-static void demangles(void **state)
+TEST(demangles)
 {
 	static const struct {
 		const char *name, *normal, *smart; /* NULL: as the one before */
@@ -37,7 +32,6 @@ static void demangles(void **state)
 		  "operator<<(ostream&, string const&)" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < OP_LENGTH(cases); i++) {
 		const char *wanted = cases[i].normal ? cases[i].normal : cases[i].name;
 		OP_AUTO_FREE char *none = op_demangle(cases[i].name, OP_DEMANGLE_NONE);
@@ -50,7 +44,7 @@ static void demangles(void **state)
 	}
 }
 
-static void drops_only_default_arguments(void **state)
+TEST(drops_only_default_arguments)
 {
 	static const char *const cases[][2] = {
 		{ "std::set<int, std::less<int>, std::allocator<int> >", "set<int>" },
@@ -69,7 +63,6 @@ static void drops_only_default_arguments(void **state)
 		{ "std::unbalanced<int", "std::unbalanced<int" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < OP_LENGTH(cases); i++) {
 		OP_AUTO_FREE char *simple = op_simplify_name(cases[i][0]);
 
@@ -94,18 +87,17 @@ static const struct op_extent *innermost_by_scan(const struct op_extents *extent
 	return best;
 }
 
-static void finds_the_innermost_extent(void **state)
+TEST(finds_the_innermost_extent)
 {
-	unsigned seed = 4;
+	uint64_t seed = 4;
 
-	(void)state;
 	for (int round = 0; round < 200; round++) {
 		struct op_extents extents = { 0 };
 
 		for (int i = 0; i < round % 40; i++) {
-			uint64_t start = (uint64_t)rand_r(&seed) % 100;
+			uint64_t start = random_below(&seed, 100);
 
-			op_extents_add(&extents, start, start + (uint64_t)rand_r(&seed) % 25, NULL,
+			op_extents_add(&extents, start, start + random_below(&seed, 25), NULL,
 				       (uint32_t)i);
 		}
 		op_extents_sort(&extents);
@@ -149,13 +141,12 @@ static const char *label_at(const struct op_names *names, op_id image, uint64_t 
 	return op_names_function(names, place->function)->label;
 }
 
-static void names_from_lists_and_explains_the_rest(void **state)
+TEST(names_from_lists_and_explains_the_rest)
 {
 	char session[] = "/tmp/symbols_test.XXXXXX";
 	OP_AUTO_PROFILE struct op_profile *profile = op_profile_create();
 	OP_AUTO_NOTES struct op_notes notes = { 0 };
 
-	(void)state;
 	assert_non_null(mkdtemp(session));
 	struct op_image_row row = { .identity = keep_kernel_list(session),
 				    .kind = OP_IMAGE_KERNEL };

@@ -1,0 +1,28 @@
+/* Opens files in a helper process, so that a file system that hangs cannot hang a report. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "libop/notes.h"
+
+/* Zero is an opener that has not started. */
+struct op_opener {
+	pid_t pid;
+	int socket;
+	OP_ARRAY(char *) hung; /* directories that are not tried again */
+};
+
+/* An ELF file or a symbol list; or -1 and errno, which is ENOEXEC for any other file. */
+int op_opener_open(struct op_opener *opener, const char *path, struct op_notes *notes);
+void op_opener_end(struct op_opener *opener);
+
+/* Here and now: a regular file, without waiting for a FIFO or touching a device; or -1 and errno.
+ */
+int op_open_regular(const char *path);
+
+/* Passes `fd`, or `errnum` when that is -1, over a Unix socket. Never waits. */
+bool op_send_descriptor(int socket, int fd, int errnum);
+/* The descriptor; or -1 and the errno that was sent, or EPIPE. */
+int op_receive_descriptor(int socket);
+/* In a child: lets go of stdin, stdout and stderr, except for `keep`, and of signal handlers. */
+void op_detach_child(int keep);
