@@ -161,6 +161,9 @@ static bool token(struct act *act)
 			       "the daemon belongs to user %u", act->seen->daemon.user);
 	if (command->action == OP_ACTION_YIELD)
 		return op_token_add(act->dir, yield_name, 0, getpid(), act->err);
+	if (access(act->dir, W_OK) != 0 && errno == EACCES)
+		return op_fail(act->err, errno, "run as root, or choose another --session-dir",
+			       "cannot use the tokens of %s", act->dir);
 	if (command->action == OP_ACTION_RELEASE)
 		return op_token_add(act->dir, command->operand, command->duration, 0, act->err);
 	if (!op_token_remove(act->dir, command->operand))
@@ -186,8 +189,10 @@ static bool end(struct act *act)
 
 	if (!agreed && act->err->errnum == ETIMEDOUT)
 		return kill_daemon(act);
-	if (!agreed)
+	if (!agreed && act->err->errnum != EPIPE)
 		return false;
+	if (!agreed)
+		op_note(act->notes, OP_KILLED_NOTE);
 	return op_daemon_await_exit(&act->seen->daemon, op_work_patience()) || kill_daemon(act);
 }
 

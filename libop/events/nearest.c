@@ -7,6 +7,7 @@
 #include "libop/text.h"
 
 #define OFFERS 3
+#define MOST_SLIPS 4
 
 #if HAVE_PFM
 #define MODEL_CAVEAT ""
@@ -23,15 +24,23 @@ struct search {
 	} offers[OFFERS + 1];
 };
 
+/* There can be thousands of names, and most differ too much in length to need comparing. */
+static unsigned count_slips(const char *wanted, const char *name, unsigned tolerated)
+{
+	unsigned apart = (unsigned)abs((int)strlen(wanted) - (int)strlen(name));
+
+	return apart > tolerated ? apart : op_edit_distance(wanted, name);
+}
+
 /* Slips of the finger come first, then the names that contain what was typed. */
 static bool score_name(const char *wanted, const char *name, unsigned *score)
 {
-	unsigned tolerated = 1 + (unsigned)strlen(wanted) / 3;
-	unsigned slips = op_edit_distance(wanted, name);
+	unsigned tolerated = OP_MIN(1 + (unsigned)strlen(wanted) / 3, MOST_SLIPS);
+	unsigned slips = count_slips(wanted, name, tolerated);
 	const char *colon = strchr(name, ':');
 
 	if (colon)
-		slips = OP_MIN(slips, op_edit_distance(wanted, colon + 1));
+		slips = OP_MIN(slips, count_slips(wanted, colon + 1, tolerated));
 	*score = slips;
 	return slips <= tolerated || (strlen(wanted) >= 3 && strcasestr(name, wanted));
 }

@@ -40,7 +40,7 @@ static int open_tracefs(void)
 			return dir;
 		op_close(&dir);
 	}
-	return mount_privately();
+	return strcmp(op_sysfs(), "/sys") ? -1 : mount_privately();
 }
 
 static bool read_id(int tracefs, const char *name, uint64_t *id)

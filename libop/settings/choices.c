@@ -128,12 +128,12 @@ static void print_separate(const struct op_setting *setting, const struct op_set
 static bool parse_vmlinux(const struct op_setting *setting, const char *text, bool fresh,
 			  struct op_settings *settings, struct op_err *err)
 {
-	(void)setting, (void)fresh, (void)err;
+	(void)fresh;
 	settings->no_vmlinux = !strcasecmp(text, "none");
 	replace(&settings->vmlinux, !*text || op_is_one_of(text, "none|kallsyms|/proc/kallsyms")
 					    ? NULL
 					    : op_absolute_path(text));
-	return true;
+	return !settings->vmlinux || op_setting_check_path(setting, settings->vmlinux, err);
 }
 
 static void print_vmlinux(const struct op_setting *setting, const struct op_settings *settings,

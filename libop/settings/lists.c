@@ -123,7 +123,8 @@ static bool parse_images(const struct op_setting *setting, const char *text, boo
 		if (strchr(path, ','))
 			return op_setting_refuse(setting, path,
 						 "a path in this list cannot hold a comma", err);
-		if (!add_once(setting, &settings->images, path, MAX_IMAGES, err))
+		if (!op_setting_check_path(setting, path, err) ||
+		    !add_once(setting, &settings->images, path, MAX_IMAGES, err))
 			return false;
 	}
 	return true;

@@ -76,6 +76,24 @@ bool op_setting_refuse(const struct op_setting *setting, const char *text, const
 	return op_fail(err, 0, remedy, "'%.200s' is not a value for %s", text, setting->key);
 }
 
+static bool has_controls(const char *text)
+{
+	for (; *text; text++)
+		if (iscntrl((unsigned char)*text) && *text != '\t')
+			return true;
+	return false;
+}
+
+bool op_setting_check_path(const struct op_setting *setting, const char *path, struct op_err *err)
+{
+	OP_AUTO_FREE char *copy = op_strdup(path);
+
+	return (!has_controls(path) && !strcmp(op_trim(copy), path)) ||
+	       op_setting_refuse(setting, path,
+				 "use a path without control characters or a space at its end",
+				 err);
+}
+
 bool op_assignment_read(const char *key, const char *value, struct op_assignment *assignment,
 			struct op_err *err)
 {
@@ -106,10 +124,8 @@ bool op_assignment_apply(const struct op_assignment *assignment, uint64_t *seen,
 	const char *value = op_trim(copy);
 	bool fresh = !(*seen & op_setting_bit(setting));
 
-	for (const char *at = value; *at; at++)
-		if (iscntrl((unsigned char)*at) && *at != '\t')
-			return op_setting_refuse(setting, value, "leave out the control characters",
-						 err);
+	if (has_controls(value))
+		return op_setting_refuse(setting, value, "leave out the control characters", err);
 	if (setting->initial && !strcasecmp(value, "default"))
 		value = setting->initial;
 	*seen |= op_setting_bit(setting);

@@ -62,6 +62,8 @@ bool op_assignment_apply(const struct op_assignment *assignment, uint64_t *seen,
 /* For a parser: "'TEXT' is not a value for KEY". */
 bool op_setting_refuse(const struct op_setting *setting, const char *text, const char *remedy,
 		       struct op_err *err);
+/* Fails for a resolved path that a line of the file could not hold. */
+bool op_setting_check_path(const struct op_setting *setting, const char *path, struct op_err *err);
 /* Whether `word` is one of `choices`, which are separated by bars, in any letter case. */
 bool op_is_one_of(const char *word, const char *choices);
 

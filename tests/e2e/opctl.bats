@@ -186,3 +186,31 @@ hold_lock() {
 	run ! has_ended "${STARTED[0]}"
 	rm "$lock"
 }
+
+# ring_sizes: in bytes, without each ring's page of header.
+ring_sizes() {
+	local from to
+	grep -F '[perf_event]' "/proc/$(status .pid)/maps" | while IFS='- ' read -r from to _; do
+		echo $((0x$to - 0x$from - $(getconf PAGESIZE)))
+	done
+}
+
+@test "the buffer sizes reach the kernel" {
+	need_root
+	opctl --start --buffer-size=2M --buffer-watershed=1M
+	ring_sizes | grep -qx $((2 << 20))
+	refused 1 watershed opctl --buffer-size=1M
+	opctl --buffer-size=auto --buffer-watershed=auto --cpu-buffer-size=200000
+	holds "$(ring_sizes | sort -n | tail -n 1) >= 200000 * 24"
+}
+
+@test "--image keeps only what is listed, and --no-vmlinux leaves the kernel unnamed" {
+	need_root
+	build_thirds
+	cp "$(command -v dd)" copier
+	opctl --start --image=copier --no-vmlinux
+	./thirds 0.1
+	./copier if=/dev/zero of=/dev/null bs=1M count=4000
+	equal "$(samples_of thirds)" 0
+	equal "$(oprep --symbols --format=json | jq -c '.rows[0] | [.app, .image]')" "[\"$WORK/copier\",\"no-vmlinux\"]"
+}

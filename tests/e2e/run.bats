@@ -150,3 +150,32 @@ matches_truth() {
 	refused 1 "no process" opctl --pid=2147483647
 	OPKIT_SESSION_DIR=$WORK/other refused 1 "process 1" plain opctl --pid=1
 }
+
+busy_threads() {
+	oprep --by=tid --format=json | jq '[.rows[] | select(.weight > 0.08e9) | .tid] | unique | length'
+}
+
+@test "threads are followed, whether they began before the collector or after" {
+	cc -pthread -o two_threads "$WORKLOADS/two_threads.c"
+	plain opctl --run --separate=thread ./two_threads <<<go
+	equal "$(busy_threads)" 2
+	mkfifo -m 666 gate
+	background plain sh -c 'exec ./two_threads <>gate' >pid
+	eventually 20 test -s pid
+	background plain opctl --separate=thread --pid="$(cat pid)" 2>notes
+	eventually 20 grep -q Ctrl-C notes
+	echo >gate
+	wait "${STARTED[1]}"
+	equal "$(busy_threads)" 2
+}
+
+@test "each cause of an empty report has its own message and next step" {
+	cc -o no_perf "$WORKLOADS/no_perf.c"
+	build_thirds
+	refused 125 seccomp ./no_perf opctl --run -- ./thirds 0.1
+	refused 1 "opctl --" oprep --symbols
+	opctl --run --rate=1 -- sleep 0.1
+	refused 1 "--waits" oprep --symbols
+	opctl --run -- ./thirds 0.1
+	refused 1 "matches image:nothing" oprep --symbols image:nothing
+}
