@@ -7,7 +7,8 @@
 #include "libop/clock.h"
 
 #define MAX_QUEUED 8192
-#define MAX_PER_DEVICE 2 /* in each lane */
+#define MAX_PER_DEVICE 2	    /* in each lane */
+#define STUCK_AFTER (4 * OP_SECOND) /* nobody waits for a job that is older */
 #define STACK_SIZE ((size_t)512 * 1024)
 
 /* How long a job may run before another starts beside it. */
@@ -183,7 +184,6 @@ static void run(struct op_images *images, struct op_running_job *place)
 	if (workers->stopping)
 		image->jobs.asked = 0;
 	image->jobs.undone = image->jobs.asked;
-	image->jobs.overdue = false;
 	pthread_cond_broadcast(&workers->progress);
 	if (image->jobs.asked) {
 		enqueue(workers, image);
@@ -220,45 +220,60 @@ static void *work(void *argument)
 	return NULL;
 }
 
+static bool is_stuck(const struct op_running_job *job)
+{
+	return job->image && op_monotonic_now() - job->since > STUCK_AFTER;
+}
+
+/* Whether its job is stuck, or waits behind as many stuck ones as its device may have. */
+static bool is_hopeless(const struct op_workers *workers, const struct op_image *image)
+{
+	unsigned ahead[OP_LANES] = { 0 };
+
+	for (const struct op_running_job *job = workers->running;
+	     job < workers->running + OP_MAX_WORKERS; job++) {
+		if (job->image == image)
+			return is_stuck(job);
+		if (is_stuck(job) && image->device && job->image->device == image->device)
+			ahead[job->lane]++;
+	}
+	return ahead[lane_of(first_job(image->jobs.undone))] >= MAX_PER_DEVICE;
+}
+
+/* False at the deadline. A job becomes stuck without a signal, so this returns now and then. */
+static bool wait_for_progress(struct op_images *images, int64_t deadline)
+{
+	int64_t now = op_monotonic_now();
+
+	if (now >= deadline)
+		return false;
+	wait_until(images, &images->workers.progress, OP_MIN(deadline, now + STUCK_AFTER / 16));
+	return true;
+}
+
 void op_workers_wait_for(struct op_image *image, int64_t deadline)
 {
 	struct op_images *images = image->images;
-	bool may_blame = deadline - op_monotonic_now() >= OP_SECOND;
 
-	while (image->jobs.undone & 1U << OP_JOB_KEEP && !image->jobs.overdue) {
-		if (!wait_until(images, &images->workers.progress, deadline)) {
-			image->jobs.overdue = may_blame && image->jobs.undone;
-			return;
-		}
-	}
+	while (image->jobs.undone & 1U << OP_JOB_KEEP && !is_hopeless(&images->workers, image) &&
+	       wait_for_progress(images, deadline))
+		;
 }
 
-/* Finds a job that someone may still wait for, or else marks them all as overdue. */
-static bool visit_jobs(struct op_workers *workers, bool give_up)
+static bool is_making_progress(struct op_workers *workers)
 {
-	for (int i = 0; i < OP_MAX_WORKERS; i++) {
-		struct op_image *image = workers->running[i].image;
-
-		if (image && give_up)
-			image->jobs.overdue = true;
-		else if (image && !image->jobs.overdue)
+	for (int i = 0; i < OP_MAX_WORKERS; i++)
+		if (workers->running[i].image && !is_stuck(&workers->running[i]))
 			return true;
-	}
-	for (enum op_lane lane = 0; !give_up && lane < OP_LANES; lane++)
-		if (first_runnable(workers, lane))
-			return true;
-	return false;
+	return workers->idle &&
+	       (first_runnable(workers, OP_LANE_QUICK) || first_runnable(workers, OP_LANE_SLOW));
 }
 
 void op_workers_settle(struct op_images *images, int64_t deadline)
 {
 	pthread_mutex_lock(&images->lock);
-	while (visit_jobs(&images->workers, false)) {
-		if (!wait_until(images, &images->workers.progress, deadline)) {
-			visit_jobs(&images->workers, true);
-			break;
-		}
-	}
+	while (is_making_progress(&images->workers) && wait_for_progress(images, deadline))
+		;
 	pthread_mutex_unlock(&images->lock);
 }
 

@@ -28,7 +28,6 @@ enum op_lane { OP_LANE_QUICK, OP_LANE_SLOW, OP_LANES };
 struct op_job_state {
 	unsigned asked;	 /* a bit for each job that has not started */
 	unsigned undone; /* the same, with the one that runs; not 0 means one reference */
-	bool overdue;	 /* someone gave up waiting, so nobody else need wait */
 	TAILQ_ENTRY(op_image) link;
 };
 
@@ -53,7 +52,7 @@ void op_workers_init(struct op_workers *workers);
 bool op_workers_ask(struct op_image *image, enum op_job job);
 /* With the lock held: waits until the image is identified and kept, or the monotonic deadline. */
 void op_workers_wait_for(struct op_image *image, int64_t deadline);
-/* Waits for every job but those that are overdue. */
+/* Waits for every job but those that are stuck. */
 void op_workers_settle(struct op_images *images, int64_t deadline);
 /* Drops the jobs that have not started, and leaves behind threads that miss the deadline. */
 void op_workers_stop(struct op_images *images, int64_t deadline);
