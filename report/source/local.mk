@@ -6,3 +6,4 @@ report_liboprep_a_SOURCES += \
 	report/source/oprofile/sample_file.c \
 	report/source/oprofile/session.c
 FUZZERS += tests/fuzz/oprofile_fuzz
+EXTRA_DIST += tests/fuzz/oprofile

@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# OProfile's sample files, written here byte by byte in both formats.
+# Packages: jq
+# shellcheck disable=SC2030,SC2031 # each test sets its own variables
+load ../lib/common
+load ../lib/images
+
+EVENT=CPU_CLK_UNHALTED.1000.0
+
+# number BYTES VALUE...: little-endian.
+number() {
+	local value byte text=
+	for value in "${@:2}"; do
+		for ((byte = 0; byte < $1; byte++)); do
+			printf -v text '%s\\x%02x' "$text" $((value >> 8 * byte & 255))
+		done
+	done
+	printf '%b' "$text"
+}
+
+# sample_file PATH [KEY COUNT]...: under $SESSION, by $VERSION, $MTIME, $KERNEL and $ANONYMOUS.
+sample_file() {
+	local path=$SESSION/$1 nodes=$(($# / 2 + 1))
+	mkdir -p "${path%/*}"
+	shift
+	{
+		number 4 0x0a454144 "$VERSION" $((VERSION == 0x12 ? 79 : 67)) 0x3c 0 1000 "${KERNEL:-0}" 0
+		number 8 0x409f400000000000 "${MTIME:-0}" 0 # 2000 MHz
+		((VERSION == 0x13)) || number 8 0
+		number 8 "${ANONYMOUS:-0}" 0
+		((VERSION == 0x13)) || number 8 0
+		number 4 128 "$nodes"
+		head -c $((24 + 16)) /dev/zero
+		while (($#)); do
+			number 8 "$1" "$2"
+			shift 2
+		done
+		head -c $(((128 - nodes) * 16 + 128 * 4)) /dev/zero
+	} >"$path"
+}
+
+setup() {
+	common_setup
+	build_hot program crunch
+	VERSION=0x13 SESSION=old/samples/current APP="{root}$WORK/program"
+	CRUNCH=$(offset_of program crunch) MAIN=$(offset_of program main)
+}
+
+write_program() {
+	MTIME=$(stat -c %Y program) sample_file "$APP/{dep}/$APP/$EVENT.all.all.all" \
+		$((CRUNCH + 1)) 70 $((CRUNCH + 2)) 20 "$MAIN" 10
+}
+
+@test "both formats give their counts, events, kernel, anonymous code and losses" {
+	for VERSION in 0x12 0x13; do
+		rm -rf old
+		write_program
+		KERNEL=1 sample_file "$APP/{dep}/{kern}/no-vmlinux/$EVENT.all.all.all" 0xffffffff81000010 5
+		ANONYMOUS=0x7000 sample_file "$APP/{dep}/{anon:anon}/9.0x7000.0x8000/$EVENT.all.all.all" 16 3
+		mkdir -p "$SESSION/stats/cpu1"
+		echo 4 >"$SESSION/stats/cpu1/sample_lost_overflow"
+		snapshot --session-dir=old
+		equal "$(samples_where '.symbol == "crunch" and .weight == 90000')" 90
+		equal "$(samples_where '.symbol == "main"')" 10
+		equal "$(samples_where '.image == "no-vmlinux"')" 5
+		equal "$(samples_where '.image == "anon (tgid:9 range:0x7000-0x8000)"')" 3
+		equal "$(jq .lost.overflow report.json)" 4
+		run -0 oprep --input=old --details
+		contains "$output" "CPU: Intel Haswell microarchitecture, speed 2000 MHz"
+		contains "$output" 00007010
+	done
+}
+
+@test "call graphs, separation and saved sessions" {
+	SESSION=old/samples/saved
+	sample_file "$APP/{dep}/$APP/$EVENT.7.8.0" "$CRUNCH" 30
+	sample_file "$APP/{dep}/$APP/$EVENT.7.9.1" "$CRUNCH" 12
+	sample_file "$APP/{dep}/$APP/{cg}/$APP/$EVENT.7.8.0" $(((MAIN + 9) << 32 | CRUNCH)) 29
+	snapshot --input=old session:saved tid:9
+	equal "$(samples_where true)" 12
+	run -0 oprep --input=old/samples/saved --callgraph --merge=all
+	grep -E '^  29 +100.000 +main$' <<<"$output"
+	run -1 oprep --input=old
+	contains "$output" "session:NAME"
+}
+
+@test "an oparchive tree supplies its own binaries" {
+	SESSION=tree/var/lib/oprofile/samples/current
+	write_program
+	install -Dp program "tree/$WORK/program"
+	build_hot program impostor
+	snapshot archive:tree
+	equal "$(samples_where '.symbol == "crunch"')" 90
+}
+
+@test "a binary that has changed gives no names" {
+	write_program
+	touch -d 2001-01-01 program
+	run -0 snapshot --input=old
+	contains "$output" "another modification time"
+	equal "$(samples_where '.symbol == null')" 100
+}
+
+@test "damaged and unsupported files are named, and the rest is read" {
+	write_program
+	truncate -s $((72 + 32 + 3 * 16)) "$SESSION/$APP/{dep}/$APP/$EVENT.all.all.all"
+	VERSION=0x11 sample_file "$APP/{dep}/{root}/lib/old.so/$EVENT.all.all.all" 1 1
+	run -0 snapshot --input=old
+	contains "$output" "read 2 of its 3 addresses"
+	contains "$output" "not 0x12 or 0x13"
+	equal "$(samples_where true)" 90
+}

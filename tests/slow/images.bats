@@ -1,0 +1,117 @@
+#!/usr/bin/env bats
+# Kept images under strain, and the names of real JIT compilers.
+# Packages: jq nodejs default-jdk-headless btrfs-progs
+load ../lib/common
+load ../lib/images
+
+teardown() {
+	if [[ -n ${SERVER:-} ]]; then
+		kill "$SERVER" 2>/dev/null || true
+	fi
+	umount -l "$WORK/mounted" 2>/dev/null || true
+	rm -f "/tmp/perf-${RUNTIME:-none}.map"
+	common_teardown
+}
+
+resident_kilobytes() {
+	awk '/^RssAnon/ { print $2 }' "/proc/$1/status"
+}
+
+@test "processes of 5 ms are named, in a container too" {
+	need_root
+	mkdir app
+	build_hot brief brief_outside
+	build_hot contained brief_inside
+	opctl --start
+	for _ in {1..100}; do ./brief 5; done
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare -m bash -ec 'mount -t tmpfs none app
+		for i in {1..100}; do cp contained app/$i; app/$i 5; done
+		opctl --dump'
+	snapshot
+	for place in "$WORK/brief" "$WORK/app/"; do
+		in_place=".image | startswith(\"$place\")"
+		holds "$(samples_where "($in_place) and .symbol") > 0.97 * $(samples_where "$in_place")"
+	done
+}
+
+@test "memory and descriptors level off under ever-new binaries, which are still named" {
+	need_root
+	build_hot program short_lived
+	build_hot last still_profiled
+	build_workload ever_new
+	opctl --start --tick=1s --max-disk=64M
+	daemon=$(daemon_pid)
+	./ever_new 2500 program 0
+	opctl --dump
+	warm=$(resident_kilobytes "$daemon")
+	./ever_new 3500 program 0
+	./last 100
+	opctl --dump
+	holds "$(resident_kilobytes "$daemon") < $warm + 3000"
+	holds "$(find "/proc/$daemon/fd" -type l | wc -l) < 400"
+	holds "$(du -sb session/images | cut -f1) <= 33 * 2^20"
+	snapshot "image:$WORK/last"
+	named still_profiled
+}
+
+@test "programs on btrfs are named, and the file system can be unmounted after them" {
+	need_root
+	mkdir mounted
+	truncate -s 128M disk
+	mkfs.btrfs -q disk
+	mount -o loop disk mounted || skip "cannot mount btrfs on a loop device"
+	btrfs -q subvolume create mounted/volume
+	build_hot mounted/volume/program on_btrfs
+	cp /bin/true mounted/volume/unsampled
+	opctl --start --tick=1h
+	mounted/volume/program 100
+	mounted/volume/unsampled
+	eventually 20 umount mounted
+	snapshot
+	named on_btrfs
+}
+
+@test "node's functions are named from its perf map and from its jitdump" {
+	need_root
+	script='function NAME(x) { for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x; }
+		for (let i = 0; i < 3000; i++) NAME(i);'
+	opctl --start
+	background node --perf-basic-prof -e "${script//NAME/fromPerfMap}"
+	RUNTIME=$!
+	wait "$RUNTIME"
+	node --perf-prof -e "${script//NAME/fromJitdump}"
+	opctl --shutdown
+	rm "/tmp/perf-$RUNTIME.map" jit-*.dump
+	snapshot
+	named fromPerfMap anon
+	named fromJitdump anon
+}
+
+@test "a running JVM is named after jcmd, though its samples came first" {
+	need_root
+	javac -d . "$WORKLOADS/Hot.java"
+	mkfifo input
+	exec 5<>input
+	opctl --start
+	ready sh -c 'exec java -XX:-Inline Hot <input'
+	RUNTIME=${STARTED[-1]}
+	snapshot
+	never_named javaHot
+	jcmd "$RUNTIME" Compiler.perfmap
+	snapshot
+	named Hot.javaHot anon
+}
+
+@test "a JVM that writes its map as it exits is named" {
+	need_root
+	javac -d . "$WORKLOADS/Hot.java"
+	opctl --start
+	background java -XX:-Inline -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Hot </dev/null
+	RUNTIME=$!
+	wait "$RUNTIME"
+	opctl --shutdown
+	rm "/tmp/perf-$RUNTIME.map"
+	snapshot
+	named Hot.javaHot anon
+}

@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# What the real perf records, oprep counts exactly as perf report does.
+# Packages: jq linux-perf
+load ../lib/common
+load ../lib/images
+
+setup() {
+	common_setup
+	need_root
+	export HOME=$WORK # perf keeps a cache of binaries there
+	build_thirds -fno-omit-frame-pointer
+}
+
+record() {
+	perf record -q --no-bpf-event "$@" >/dev/null
+}
+
+# Lines of "IMAGE SYMBOL SAMPLES". The two tools may choose different aliases of one function, so
+# a kernel symbol counts as its address, and in libraries only the image counts.
+sum_rows() {
+	awk -F'\t' 'FILENAME != "-" { split($1, word, " "); address[word[3]] = word[1]; next }
+		$1 == "kallsyms" { $2 = address[$2] }
+		$1 != "kallsyms" && $2 !~ /_shares?$/ { $2 = "other" }
+		{ sum[$1 " " $2] += $3 }
+		END { for (row in sum) print row, sum[row] }' /proc/kallsyms - | sort
+}
+
+by_perf() {
+	perf report -n --stdio -q --no-children -g none -F sample,dso,sym -t $'\t' "$@" |
+		awk -F' *\t *' -v OFS='\t' 'NF == 3 {
+			sub(/^\[kernel.kallsyms\]$/, "kallsyms", $2); sub(/ \(deleted\)$/, "", $2)
+			print $2, substr($3, 5), $1 }' | sed 's/ *\t/\t/g' | sum_rows
+}
+
+by_oprep() {
+	oprep --symbols --format=json "$@" |
+		jq -r '.rows[] | [(.image | split("/") | last), .symbol, .samples] | @tsv' | sum_rows
+}
+
+agree() {
+	by_oprep --input=perf.data >ours
+	by_perf -i perf.data >theirs
+	grep -q large_share ours
+	diff ours theirs
+}
+
+@test "one process" {
+	record ./thirds 0.1
+	agree
+}
+
+@test "the whole machine, with a process that started first" {
+	background ./thirds 60
+	record -a -- "$WORKLOADS/compiles.sh" 2
+	# Other people's programs may vanish, and then perf and we tell their samples apart differently.
+	by_oprep --input=perf.data | grep -E '^(thirds|libthirds.so|cc1|libc.so.6) ' >ours
+	by_perf -i perf.data | grep -E '^(thirds|libthirds.so|cc1|libc.so.6) ' >theirs
+	grep -q '^cc1 ' ours
+	diff ours theirs
+	snapshot --input=perf.data
+	equal "$(samples_where true) + $(jq '[.lost[]] | add // 0' report.json)" \
+		"$(perf script -F tid | wc -l) + 0"
+	equal "$(samples_where ".symbol == \"large_share\" and (.image | startswith(\"$WORK\")) and .app != .image")" 0
+}
+
+@test "several events" {
+	record -e cpu-clock -e page-faults/period=1/ ./thirds 0.1
+	agree
+	snapshot --input=perf.data
+	equal "$(samples_where '.event | startswith("page-faults")')" \
+		"$(perf script -F event | grep -c page-faults)"
+}
+
+@test "stacks by frame pointers, compressed" {
+	record -g -z ./thirds 0.1
+	agree
+	run -0 oprep --input=perf.data --format=folded
+	contains "$output" ";main;"
+}
+
+@test "stacks by DWARF are whole without frame pointers" {
+	build_thirds -fomit-frame-pointer
+	record --call-graph dwarf -F 999 -z ./thirds 0.1
+	agree
+	run -0 oprep --input=perf.data --format=folded
+	contains "$output" ";main;both_shares;library_share "
+}
+
+@test "pipe mode, from a file and from standard input" {
+	perf record -q --no-bpf-event -o - -- sh -c './thirds 0.1 >/dev/null' >perf.data
+	agree
+	diff ours <(by_oprep --input=- < <(cat perf.data))
+}
+
+@test "--by and the specification see a recording's threads" {
+	record -- sh -c './thirds 0.05 & ./thirds 0.05; wait'
+	snapshot --input=perf.data --by=tid
+	tid=$(jq -r 'first(.rows[] | select(.symbol == "large_share")).tid' report.json)
+	snapshot --input=perf.data "tid:$tid"
+	equal "$(samples_where true)" "$(perf script -F tid | grep -cw "$tid")"
+}
+
+@test "a truncated file gives what it holds, and a warning" {
+	record ./thirds 0.2
+	whole=$(perf script -F tid | wc -l)
+	head -c 20000 perf.data >cut.data
+	run -0 snapshot --input=cut.data
+	contains "$output" "truncated"
+	named large_share
+	holds "$(samples_where true) < $whole"
+	head -c 110 perf.data >cut.data
+	run -1 oprep --input=cut.data
+	contains "$output" "cut short"
+}
+
+@test "a rebuilt program never lends its names" {
+	record -N ./thirds 0.05
+	perf record -q --no-bpf-event -o - -- sh -c './thirds 0.05 >/dev/null' >pipe.data
+	build_hot other impostor
+	cat other >thirds
+	for recording in perf.data pipe.data; do
+		snapshot --input=$recording
+		equal "$(samples_where '(.image | endswith("/thirds")) and .symbol')" 0
+		named library_share
+	done
+}
+
+@test "what is not supported is named" {
+	record --threads -o threads.data ./thirds 0.01
+	run -1 oprep --input=threads.data
+	contains "$output" "--threads"
+	perf stat record -o stat.data -e task-clock true 2>/dev/null
+	run -1 oprep --input=stat.data
+	contains "$output" "no event that takes samples"
+	printf '2ELIFREP%096d' 0 >swapped.data
+	run -1 oprep --input=swapped.data
+	contains "$output" "big-endian"
+}
