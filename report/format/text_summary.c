@@ -131,7 +131,7 @@ static void build_summary(struct summary *summary, const struct op_report *repor
 		struct op_ranking *siblings =
 			&summary->members_of[op_table_find(&groups->rows, &key)];
 
-		*OP_PUSH(siblings) = (struct op_ranked){ members, id, id, row->amounts[0].weight };
+		*OP_PUSH(siblings) = op_row_ranked(members, id, 0);
 	}
 	OP_EACH(id, &groups->rows)
 		op_ranking_sort(&summary->members_of[id], op_by_weight, false);
@@ -157,8 +157,10 @@ static void order_by_time(const struct op_request *request, struct op_ranking *r
 {
 	if (!request->by.count || strcmp(request->by.at[0], "time") != 0)
 		return;
-	for (size_t i = 0; i < ranking->count; i++)
+	for (size_t i = 0; i < ranking->count; i++) {
 		ranking->at[i].weight = 0;
+		ranking->at[i].elsewhere = 0;
+	}
 	op_ranking_sort(ranking, op_by_weight, request->reverse_sort);
 }
 

@@ -31,7 +31,7 @@ struct op_ranked op_diff_ranked(const struct op_diff *diff, op_id id, size_t eve
 	enum op_side side = pair->rows[OP_AFTER] ? OP_AFTER : OP_BEFORE;
 
 	return (struct op_ranked){ &diff->sides[side], pair->rows[side], id,
-				   pair->amounts[event][side].weight };
+				   pair->amounts[event][side].weight, 0 };
 }
 
 static bool is_shown(const struct op_diff *diff, op_id pair, size_t event)
@@ -86,7 +86,8 @@ static void note_event_changes(const struct op_diff *diff, size_t event, struct 
 			*OP_PUSH(&ranking) = op_diff_ranked(diff, id, event);
 	}
 	op_ranking_sort(&ranking, op_by_weight, false);
-	for (const struct op_ranked *at = ranking.at; at < ranking.at + ranking.count; at++) {
+	for (size_t i = 0; i < ranking.count; i++) {
+		const struct op_ranked *at = &ranking.at[i];
 		struct op_change change = op_diff_change(diff, at->id, event);
 
 		*OP_PUSH(&changes) =

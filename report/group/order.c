@@ -1,6 +1,7 @@
 /* The threshold, and sorting. */
 #include "report/group/order.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "libop/file.h"
@@ -52,7 +53,8 @@ static int compare_by(const struct op_ranked *a, const struct op_ranked *b, enum
 {
 	switch (key) {
 	case OP_SORT_SAMPLE:
-		return COMPARE(b->weight, a->weight);
+		return a->weight || b->weight ? COMPARE(b->weight, a->weight)
+					      : COMPARE(b->elsewhere, a->elsewhere);
 	case OP_SORT_IMAGE:
 		return compare_images(a, key_of(a)->image, b, key_of(b)->image);
 	case OP_SORT_APP:
@@ -152,6 +154,21 @@ static bool occurs_in(const struct op_rows *rows, op_id row, size_t class)
 	return !op_amount_is_zero(op_row_ranking(rows, row)[class]);
 }
 
+/* opreport lists the rows that its first column lacks by name. By share is of more use. */
+struct op_ranked op_row_ranked(const struct op_rows *rows, op_id row, size_t class)
+{
+	const struct op_amount *amounts = op_row_ranking(rows, row);
+	struct op_ranked ranked = { rows, row, row, amounts[class].weight, 0 };
+
+	if (ranked.weight || rows->report->request->persona != OP_AS_OPREP)
+		return ranked;
+	for (size_t c = 0; c < rows->class_count; c++)
+		ranked.elsewhere =
+			fmax(ranked.elsewhere,
+			     op_percent(amounts[c].weight, rows->classes[c].total.weight));
+	return ranked;
+}
+
 void op_rows_rank(const struct op_rows *rows, size_t class, struct op_ranking *ranking)
 {
 	const struct op_request *request = rows->report->request;
@@ -166,8 +183,7 @@ void op_rows_rank(const struct op_rows *rows, size_t class, struct op_ranking *r
 		    op_reaches_threshold(request, amounts + first, totals + first,
 					 any && functions ? rows->class_count : 1) &&
 		    (!functions || op_function_is_wanted(request, op_row_function(rows, id))))
-			*OP_PUSH(ranking) =
-				(struct op_ranked){ rows, id, id, amounts[first].weight };
+			*OP_PUSH(ranking) = op_row_ranked(rows, id, first);
 	}
 	op_ranking_sort(ranking, functions ? request->sort : op_by_weight, request->reverse_sort);
 }

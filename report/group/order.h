@@ -9,6 +9,7 @@ struct op_ranked {
 	op_id row;
 	op_id id; /* the caller's own */
 	uint64_t weight;
+	double elsewhere; /* its largest share in other classes, if it has no weight in the first */
 };
 
 struct op_ranking {
@@ -31,6 +32,7 @@ extern const enum op_sort_key op_by_weight[OP_SORT_KEYS];
 /* For op_rows_rank: order by the first class, and keep a row that passes in any. */
 #define OP_ANY_CLASS SIZE_MAX
 
+struct op_ranked op_row_ranked(const struct op_rows *rows, op_id row, size_t class);
 /* The rows that the request shows in a class, in its order. */
 void op_rows_rank(const struct op_rows *rows, size_t class, struct op_ranking *ranking);
 /* Whether any of `count` amounts is at least the threshold, as a share of its total. */

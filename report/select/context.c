@@ -9,6 +9,8 @@
 
 static bool overlaps(const struct op_spec *spec, int64_t from, int64_t to)
 {
+	if (!from && !to)
+		return !spec->since && !spec->until;
 	return (!spec->since || to > spec->since) && (!spec->until || from < spec->until);
 }
 

@@ -153,6 +153,8 @@ void op_note_shortfalls(const struct op_selector *selector, struct op_notes *not
 		op_note(notes, "this shows the event %s; event:NAME picks another: %s",
 			op_text(profile, op_event_at(profile, 1)->name), others);
 	}
+	if (selector->findings.timeless && (selector->spec->since || selector->spec->until))
+		op_note(notes, "samples that were stored without times are left out");
 	note_backends(selector, notes);
 	note_losses(selector, notes);
 	note_gaps(profile, notes);

@@ -41,6 +41,11 @@ without_unknowables() {
 	equal "${lines[0]}" "$(tail -n +2 "$EXPECTED/no-match.txt")"
 }
 
+@test "a stretch cannot be chosen from a session without times" {
+	run -1 oprep --input="$EXPECTED/../sessions/plain" --until=now
+	contains "$output" "records no times"
+}
+
 @test "where opreport refuses two axes, threads are merged" {
 	run_command_of unmerged >got.txt 2>notes.txt
 	diff -u <(tail -n +2 "$EXPECTED/cpu-columns.txt" | without_unknowables) \

@@ -156,6 +156,11 @@ address_of() {
 	equal "$(rows .event count:1000)" cycles
 }
 
+@test "rows that the first column lacks go by their other shares" {
+	{ process 7; shares 7 0 1 0; shares 7 1 0 3 cpu=1; } | replay --separate=cpu,lib
+	equal "$(oprep -ln | awk '{ print $NF }' | xargs)" "library_share small_share large_share"
+}
+
 @test "waits show their time, and a demangled name can be asked for whole" {
 	objcopy --redefine-sym large_share=_Z4lockii "$PROGRAMS/thirds" waiter
 	local pc second=0
