@@ -1,6 +1,8 @@
 /* Follows each thread on and off its CPU. */
 #include "daemon/waits/waits.h"
 
+#include <unistd.h>
+
 #include "daemon/count/attribute.h"
 #include "daemon/count/keys.h"
 #include "libop/clock.h"
@@ -48,15 +50,16 @@ void op_waits_start(struct op_waits *waits, int64_t now)
 
 	waits->event = op_plan_wait_event(plan);
 	waits->on = waits->event < plan->event_count;
+	waits->own_pid = plan->input ? OP_NO_TASK : (uint32_t)getpid();
 	waits->watched_since = now;
 	if (waits->on && waits->prober && !plan->after_exec)
 		op_prober_ask_all(waits->prober);
 }
 
-/* NULL for a task whose waits mean nothing: the idle task, or one that is dying. */
+/* NULL for a task whose waits mean nothing: the idle task, one that is dying, or one of ours. */
 static struct op_waiter *waiter_of(struct op_waits *waits, const struct op_record *record)
 {
-	if (!waits->on || (pid_t)record->tid <= 0)
+	if (!waits->on || (pid_t)record->tid <= 0 || record->pid == waits->own_pid)
 		return NULL;
 
 	op_id id = op_table_find(&waits->waiters, &record->tid);

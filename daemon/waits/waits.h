@@ -33,6 +33,7 @@ struct op_waits {
 	struct op_table locks;	  /* those with a label in this tick */
 	bool on;
 	unsigned event;
+	uint32_t own_pid;
 	int64_t watched_since; /* no switch has been missed since */
 	bool lost_track, reweighted;
 };

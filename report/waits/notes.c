@@ -16,7 +16,8 @@ static const char *const reasons[OP_STACK_ENDS] = {
 	[OP_STACK_TABLE_LATE] = "came before their unwind table was ready",
 	[OP_STACK_NO_MAPPING] = "return to an address outside all known code",
 	[OP_STACK_BAD_FRAME] = "meet a frame that cannot be followed",
-	[OP_STACK_NO_REGISTERS] = "came without the program's state, as during exec and exit",
+	[OP_STACK_NO_REGISTERS] =
+		"came without the program's state, as during exec and exit or without root",
 	[OP_STACK_DROPPED] = "were dropped under load",
 	[OP_STACK_THINNED] = "were dropped to keep within --max-disk",
 	[OP_STACK_UNCHECKED] = "follow frame pointers to an end that cannot be checked",

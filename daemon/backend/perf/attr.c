@@ -110,6 +110,8 @@ void op_perf_ask_for_stacks(const struct op_settings *settings, uint32_t bytes,
 	/* The kernel refuses a deeper walk than this. Ours, by the tables, is not bound by it. */
 	op_read_number("/proc/sys/kernel/perf_event_max_stack", &deepest);
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* Newer kernels refuse a plain user who does not say so. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->sample_max_stack = (uint16_t)OP_MIN(wanted, OP_MIN(deepest, LONGEST_CHAIN));
 	if (settings->unwind == OP_UNWIND_FP)
 		return;

@@ -11,6 +11,7 @@
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)
 #define SMALLEST_COPY (4 * KIB)
+#define FIRST_COPY (32 * KIB)
 #define SMALLEST_SIDE_RING (16 * KIB)
 
 /* The copy grows once this many stacks, and one in a thousand, were cut by it. */
@@ -81,6 +82,12 @@ static void set_copy(struct op_perf *perf, uint64_t bytes)
 				(uint32_t)OP_MIN(bytes, OP_PERF_MAX_STACK_BYTES);
 }
 
+static void set_first_copy(struct op_perf *perf)
+{
+	set_copy(perf,
+		 perf->plan->follow ? largest_copy(perf) : OP_MIN(largest_copy(perf), FIRST_COPY));
+}
+
 uint64_t op_perf_longest_record(const struct op_perf *perf, enum op_ring_role role)
 {
 	const uint64_t task_record = 4096 + 128, switch_record = 256, all_but_stack = 2048;
@@ -117,7 +124,7 @@ void op_perf_choose_sizes(struct op_perf *perf)
 	if (perf->attrs[OP_PERF_SWITCHES].size)
 		sizes[OP_RING_SWITCHES] =
 			asked ? asked : OP_MIN(largest_automatic_ring(plan), 2 * MIB);
-	set_copy(perf, largest_copy(perf));
+	set_first_copy(perf);
 	for (enum op_ring_role role = 0; role < OP_RING_ROLES; role++)
 		if (sizes[role])
 			sizes[role] = whole_pages(OP_MAX(sizes[role], smallest_ring(perf, role)));
@@ -134,7 +141,7 @@ bool op_perf_shrink_rings(struct op_perf *perf)
 	if (!largest)
 		return false;
 	*largest /= 2;
-	set_copy(perf, largest_copy(perf));
+	set_first_copy(perf);
 	return true;
 }
 

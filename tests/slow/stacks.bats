@@ -1,0 +1,108 @@
+#!/usr/bin/env bats
+# The unwinder at every instruction, on real programs beside perf, and under load.
+# Packages: clang lld golang-go gcc-12-multilib linux-perf python3 sqlite3 xz-utils
+load ../lib/common
+load ../lib/stacks
+
+# steps_truly PERCENT-WHOLE STACK-BYTES COMPILER [FLAGS...]
+steps_truly() {
+	local whole cut wrong
+	"${@:3}" -pthread -o awkward "$WORKLOADS/awkward.c"
+	mkdir -p steps
+	"$OPKIT_BUILD/tests/tools/stepper" steps "$2" ./awkward all >counts 2>log
+	read -r whole cut wrong <counts
+	grep -m 20 ^wrong log || true
+	equal "$wrong" 0
+	holds "$whole >= $1 / 100 * ($whole + $cut) && $whole + $cut > 5000"
+}
+
+@test "every instruction of a dynamic program, from the loader's first, has its true callers" {
+	steps_truly 99 200000 clang -O2 -fuse-ld=lld -z lazy
+}
+
+@test "so has every instruction of a static one, by .debug_frame" {
+	steps_truly 98 200000 cc -O2 -static -g -gz -fno-asynchronous-unwind-tables
+}
+
+@test "with few bytes and some frame pointers, stacks are cut but never wrong" {
+	steps_truly 0 64 cc -O2 -static -fno-omit-frame-pointer
+}
+
+@test "a stripped Go program has whole stacks" {
+	GOCACHE=$WORK/cache go build -ldflags='-s -w' -o nested "$WORKLOADS/nested.go"
+	opctl --run --callgraph -- ./nested
+	fold
+	mostly 99 ';main.inner$' '^nested;runtime.goexit;runtime.main;main.main;main.outer;main.inner$'
+}
+
+@test "a 32-bit program has whole stacks" {
+	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+	cc -m32 -O2 -pthread -I/usr/include/x86_64-linux-gnu -o awkward "$WORKLOADS/awkward.c"
+	opctl --run --callgraph -- sh -c './awkward realigned 100; ./awkward threads 100'
+	fold
+	mostly 99 ';spin$' '^awkward;(_start;.*;main;realigned;align|[^;]+;[^;]+;thread_main);spin$'
+	mostly 99 ';spin$' '^awkward;(_start|[^;]*(libc|clone))'
+}
+
+# Percent of the user-mode samples.
+whole_share() {
+	echo "100 * (1 - $(count '\[truncated\]' '_\[k\]$') / $(count . '_\[k\]$'))"
+}
+
+# perf does not say whether a stack is whole, so count those that reach where programs start.
+perf_whole_share() {
+	perf script -i perf.data --no-inline -F ip,sym 2>/dev/null | awk -v RS= '
+		{ all++ } /__libc_start|_dl_start|start_thread|clone| _start/ { whole++ }
+		END { print 100 * whole / all }'
+}
+
+beside_perf() {
+	opctl --run --callgraph -- "${@:2}"
+	fold
+	perf record -q -N -e cpu-clock:u -F 199 --call-graph dwarf -o perf.data -- "${@:2}"
+	holds "$(whole_share) >= $1"
+	# Two runs differ by a few samples.
+	holds "$(whole_share) >= $(perf_whole_share) - 0.2"
+}
+
+@test "distribution programs have whole stacks, no fewer than with perf" {
+	need_root
+	beside_perf 99.5 "$WORKLOADS/apps.sh"
+}
+
+@test "so have short compiles" {
+	need_root
+	beside_perf 95 "$WORKLOADS/compiles.sh" 30
+}
+
+has_whole_recursion() {
+	./awkward recursion 100 2500
+	fold image:"$PWD/awkward"
+	(($(count '^awkward;_start;.*;spin$') > 50))
+}
+
+@test "the whole machine's copy grows with its stacks, and loses no samples" {
+	need_root
+	cc -O2 -pthread -o awkward "$WORKLOADS/awkward.c"
+	opctl --start --callgraph=4000 --image="$PWD/awkward"
+	eventually 30 has_whole_recursion
+	contains "$(<notes)" "reach past the bytes copied"
+	opctl --reset
+	./awkward recursion 500 2500
+	fold image:"$PWD/awkward"
+	mostly 99 ';spin$' '^awkward;_start;'
+	near "$(count .)" 498 10
+}
+
+@test "in a storm of switches, waits keep their total and their stacks" {
+	need_root
+	opctl --run --waits -- taskset -c 0 perf bench sched pipe -l 200000 >printed
+	fold event:wait
+	contains "$(<notes)" "their split by stack and class is an estimate"
+	# Two processes take turns on one CPU, so at least one is always waiting, and at most two.
+	seconds=$(awk '/Total time/ { print $3 }' printed)
+	[[ $(<notes) == *"waits are missing"* ]] ||
+		holds "$(count .) > 0.9e6 * $seconds && $(count .) < 2e6 * $seconds + 1e6"
+	mostly 60 '_\[k\]$' ';(read|write);'
+	holds "$(count '_\[k\]$') > 0.5 * $(count .)"
+}
