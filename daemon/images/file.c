@@ -59,12 +59,18 @@ static bool is_unchanged(struct file *file, int fd)
 		!op_watch_fired(file->image.images->watches, &file->watch, INT64_MAX));
 }
 
+/* A change time that is still to come is from a clock that has since been set back. */
+static bool changed_after(const struct op_stamp *stamp, int64_t time)
+{
+	return stamp->changed > time && stamp->changed <= op_wall_now();
+}
+
 static bool written_since_mapped(const struct file *file, const struct op_located *found,
 				 const struct op_stamp *stamp)
 {
 	int64_t mapped_at = op_wall_now() - (op_monotonic_now() - file->first_mapped);
 
-	if (file->mapped.build_id.size || stamp->changed <= mapped_at + OP_MILLISECOND)
+	if (file->mapped.build_id.size || !changed_after(stamp, mapped_at + OP_MILLISECOND))
 		return false;
 	return !found->still_mapped || stamp->modified == stamp->changed;
 }
@@ -75,7 +81,7 @@ static bool written_since_recorded(const struct file *file, const struct op_stam
 	int64_t recorded_at = file->image.images->recorded_at;
 
 	return recorded_at && file->mapped.inode && !file->mapped.build_id.size &&
-	       stamp->modified > recorded_at;
+	       changed_after(stamp, recorded_at);
 }
 
 static struct op_mapped_file mapped_file(struct file *file)
@@ -90,13 +96,19 @@ static struct op_mapped_file mapped_file(struct file *file)
 
 static struct op_located locate(struct file *file, bool thoroughly)
 {
+	atomic_bool *searching = &file->image.images->searching_roots;
 	struct op_mapped_file mapped = mapped_file(file);
 	struct op_located found;
 
 	if (file->image.images->recording)
 		return op_locate_recorded(&mapped);
 	found = op_locate(&mapped);
-	return thoroughly && found.fault == OP_IMAGE_GONE ? op_locate_elsewhere(&mapped) : found;
+	/* Any root may hang, and must not take all the threads of this file's own device. */
+	if (thoroughly && found.fault == OP_IMAGE_GONE && !atomic_exchange(searching, true)) {
+		found = op_locate_elsewhere(&mapped);
+		*searching = false;
+	}
+	return found;
 }
 
 /* Notes which version of the file this image is. False if it is no longer the mapped one. */
@@ -169,7 +181,7 @@ static int open_to_read(struct file *file)
 static enum op_image_fault identify(struct file *file, int fd)
 {
 	struct op_images *images = file->image.images;
-	bool is_settled = op_wall_now() - STAMP_STEP > file->stamp.changed;
+	bool is_settled = !changed_after(&file->stamp, op_wall_now() - STAMP_STEP);
 	struct op_build_id build_id;
 	struct op_identity identity;
 

@@ -60,6 +60,7 @@ struct op_images {
 	atomic_uint tick;  /* from 1 */
 	atomic_uint pins;
 	unsigned max_pins;
+	atomic_bool searching_roots;
 
 	pthread_mutex_t lock; /* never held while waiting for a file */
 	struct op_workers workers;

@@ -2,6 +2,7 @@
 #include "daemon/images/jit.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "daemon/images/jit_code.h"
@@ -14,6 +15,9 @@
 #define MAX_FILE_SIZE ((off_t)2 << 30)
 /* Between flushes, a process's files get this share of a core at most. */
 #define REST_PER_WORK 1000
+/* Stands for a device, so that JIT files which hang cannot take every thread. */
+#define ANY_TMP UINT64_MAX
+#define TRIM_AFTER (50 * OP_MILLISECOND)
 
 enum source { PERF_MAP, JITDUMP, SOURCES };
 
@@ -74,7 +78,9 @@ static int find_tmp(struct jit *jit)
 		return open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (!jit->ended && op_jit_owner_update(&jit->owner, jit->pid, jit->first_mapped))
 		fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return fd < 0 && jit->tmp_pin >= 0 ? fcntl(jit->tmp_pin, F_DUPFD_CLOEXEC, 0) : fd;
+	if (fd < 0 && jit->tmp_pin >= 0)
+		fd = fcntl(jit->tmp_pin, F_DUPFD_CLOEXEC, 0);
+	return fd;
 }
 
 static int find_perf_map(struct jit *jit)
@@ -179,13 +185,17 @@ static void keep(struct op_image *image)
 {
 	struct jit *jit = (struct jit *)image;
 	bool ended = jit->ended, urgent = atomic_exchange(&jit->urgent, false);
-	int64_t before = op_clock(CLOCK_THREAD_CPUTIME_ID);
+	int64_t before = op_clock(CLOCK_THREAD_CPUTIME_ID), cost;
 
 	if (!ended && !urgent && op_monotonic_now() < jit->rests_until)
 		return;
+	if (!ended)
+		pin(image); /* there may have been no descriptor to spare before */
 	refresh(jit);
-	jit->rests_until =
-		op_monotonic_now() + (op_clock(CLOCK_THREAD_CPUTIME_ID) - before) * REST_PER_WORK;
+	cost = op_clock(CLOCK_THREAD_CPUTIME_ID) - before;
+	jit->rests_until = op_monotonic_now() + cost * REST_PER_WORK;
+	if (cost > TRIM_AFTER)
+		malloc_trim(0);
 	if (ended)
 		unpin(image);
 }
@@ -209,6 +219,7 @@ static struct jit *create(struct op_images *images, const struct op_record *map)
 	int64_t unique[] = { map->pid, map->time, op_wall_now(), op_monotonic_now(), getpid() };
 	struct op_identity identity = op_identity_of_bytes(unique, sizeof(unique));
 
+	jit->image.device = ANY_TMP;
 	jit->pid = map->pid;
 	jit->first_mapped = map->time > 0 ? map->time : op_monotonic_now();
 	jit->tmp_pin = jit->dump_pin = -1;
