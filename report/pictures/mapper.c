@@ -18,12 +18,16 @@ static const char *image_path(const struct op_profile *profile, op_id image)
 char *op_frame_name(const struct op_report *report, op_id id)
 {
 	const struct op_function *function = op_names_function(report->names, id);
+	const char *path = image_path(report->profile, function->image);
 	OP_AUTO_FREE char *rest = NULL;
 
-	if (function->kind == OP_FUNCTION_REST)
-		rest = op_format("[%s+0x0]",
-				 op_base_name(image_path(report->profile, function->image)));
-	return op_printable(rest ? rest : function->label);
+	if (function->kind != OP_FUNCTION_REST)
+		return op_printable(function->label);
+	/* What is only a name, such as "[unknown]", has no addresses. */
+	if (op_image_at(report->profile, function->image)->kind == OP_IMAGE_NONE)
+		return op_printable(path);
+	rest = op_format("[%s+0x0]", op_base_name(path));
+	return op_printable(rest);
 }
 
 /* A library is told by its name, since without --separate=lib every image is an application. */

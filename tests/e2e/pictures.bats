@@ -146,6 +146,20 @@ branches;[truncated];main;render;has_inline;inner_step_[i] 5"
 	contains "$(jq -r '.pruned[]' data.json)" "timeline is merged"
 }
 
+@test "a label with too many values is left out, and the page says so" {
+	build_branches
+	{
+		process
+		awk -v pc="$(address_of parse)" 'BEGIN {
+			for (tid = 100; tid < 10101; tid++)
+				print "sample pid=7 tid=" tid, "pc=" pc
+		}'
+	} | replay --separate=thread
+	run --separate-stderr oprep -o page.html
+	contains "$stderr" "leaves out the label 'tid'"
+	equal "$(page_data page.html | jq '[.counts.samples[]] | add')" 10001
+}
+
 @test "the page holds the source, unless told not to" {
 	replay_known_stacks
 	oprep -o with.html

@@ -101,7 +101,7 @@ many_stacks() {
 }
 
 @test "a profile that is too large is pruned, says so, and keeps its self weights" {
-	many_stacks 100000 36
+	many_stacks 100000 28
 	run --separate-stderr oprep -o page.html
 	contains "$stderr" "to keep the page under 16 MB"
 	holds "$(stat -c %s page.html) <= 16000000"

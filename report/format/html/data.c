@@ -60,8 +60,10 @@ void op_page_explain(const struct op_page_draft *draft, struct op_notes *notes)
 			"show a shorter stretch in more detail",
 			report->profile->slices.count, draft->slices.count);
 	for (size_t i = 0; i < detail->lost_labels.count; i++)
-		op_note(notes, "to keep the page under %d MB, it leaves out the label '%s'",
-			OP_PAGE_MEGABYTES, detail->lost_labels.at[i]);
+		op_note(notes,
+			"the page leaves out the label '%s', which has too many values; select one "
+			"with KEY:VALUE",
+			detail->lost_labels.at[i]);
 	if (report->profile->gaps.count > MOST_GAPS)
 		op_note(notes, "the page draws only the first %d of %u gaps", MOST_GAPS,
 			report->profile->gaps.count);

@@ -5,13 +5,19 @@
 
 /* The rest is for the script, the style and the markup. */
 #define MOST_DATA_BYTES (OP_PAGE_MEGABYTES * 1000000 - 200000)
+#define LEAST_NODE_BYTES 9
 #define MOST_SLICES 1500
+#define MOST_LABEL_VALUES 10000 /* a longer menu stalls the browser */
 #define FEW_SLICES 60
 #define FIRST_SHARE 1e-6
 #define SMALL_SHARE 1e-4
 
-/* The key with the most values, or NULL. */
-static const char *dearest_label(const struct op_profile *labels)
+struct label_size {
+	const char *key; /* NULL when there are no labels */
+	size_t values;
+};
+
+static struct label_size dearest_label(const struct op_profile *labels)
 {
 	OP_AUTO_FREE size_t *values = op_alloc(labels->strings.table.count + 1, sizeof(*values));
 	struct op_table pairs;
@@ -27,7 +33,23 @@ static const char *dearest_label(const struct op_profile *labels)
 			dearest = label->key;
 	}
 	op_table_free(&pairs);
-	return dearest ? op_text(labels, dearest) : NULL;
+	return (struct label_size){ dearest ? op_text(labels, dearest) : NULL, values[dearest] };
+}
+
+static size_t nodes_kept(const struct op_page *page, double least_share)
+{
+	size_t kept = 0;
+
+	OP_EACH(id, &page->tree.nodes)
+		kept += page->node_share[id] >= least_share;
+	return kept;
+}
+
+/* Counting is far cheaper than drafting, so it passes by shares that would not prune enough. */
+static void prune_to(struct op_page_detail *detail, const struct op_page *page, size_t most_nodes)
+{
+	while (detail->least_share < 1 && nodes_kept(page, detail->least_share) > most_nodes)
+		detail->least_share = detail->least_share ? 1.5 * detail->least_share : FIRST_SHARE;
 }
 
 /* Gives up what costs most and tells least. False when nothing is left to give up. */
@@ -35,14 +57,17 @@ static bool lessen(struct op_page_detail *detail, const struct op_page_draft *dr
 		   size_t stack_bytes)
 {
 	bool stacks_are_dear = stack_bytes > MOST_DATA_BYTES / 2;
-	const char *label = dearest_label(draft->labels);
+	size_t kept = nodes_kept(draft->page, detail->least_share);
+	struct label_size label = dearest_label(draft->labels);
+	bool only_labels_left = !stacks_are_dear && draft->slices.count <= FEW_SLICES &&
+				nodes_kept(draft->page, SMALL_SHARE) >= kept;
 
-	if (!stacks_are_dear && draft->slices.count > FEW_SLICES)
+	if (label.values > MOST_LABEL_VALUES || (label.key && only_labels_left))
+		op_words_add(&detail->lost_labels, label.key);
+	else if (!stacks_are_dear && draft->slices.count > FEW_SLICES)
 		detail->slices = OP_MAX((unsigned)draft->slices.count / 3, FEW_SLICES - 1);
-	else if (!stacks_are_dear && detail->least_share >= SMALL_SHARE && label)
-		op_words_add(&detail->lost_labels, label);
-	else if (detail->least_share < 1)
-		detail->least_share = detail->least_share ? 2.5 * detail->least_share : FIRST_SHARE;
+	else if (detail->least_share < 1 && kept)
+		prune_to(detail, draft->page, kept * 2 / 3);
 	else
 		return false;
 	return true;
@@ -53,6 +78,7 @@ static bool fit_data(const struct op_page *page, struct op_buffer *data)
 	struct op_page_detail detail = { .slices = MOST_SLICES };
 	bool fits = false;
 
+	prune_to(&detail, page, MOST_DATA_BYTES / LEAST_NODE_BYTES);
 	for (bool trying = true; trying;) {
 		struct op_page_draft draft;
 
@@ -60,7 +86,8 @@ static bool fit_data(const struct op_page *page, struct op_buffer *data)
 
 		size_t stack_bytes = op_page_write(&draft, data);
 
-		fits = data->size <= MOST_DATA_BYTES;
+		fits = data->size <= MOST_DATA_BYTES &&
+		       dearest_label(draft.labels).values <= MOST_LABEL_VALUES;
 		if (fits)
 			op_page_explain(&draft, page->report->notes);
 		trying = !fits && lessen(&detail, &draft, stack_bytes);
