@@ -58,6 +58,5 @@ CLEANFILES += report/pictures/assets.c $(PPROF_GENERATED)
 EXTRA_DIST += $(EMBED) $(EMBEDDED) report/format/pprof/pprof.proto
 EXTRA_DIST += build-aux/lint-web build-aux/web/.npmrc build-aux/web/eslint.config.js \
 	build-aux/web/package-lock.json build-aux/web/package.json build-aux/web/stylelint.json \
-	build-aux/web/tsconfig.json tests/lib/pictures.bash tests/slow/browser/harness.cjs \
-	tests/slow/browser/scenes.cjs
+	build-aux/web/tsconfig.json
 dist_doc_DATA += doc/pictures.md doc/profile.png
