@@ -118,11 +118,16 @@ bool op_daemon_await_exit(const struct op_daemon *daemon, int64_t patience)
 	struct op_task first = { 0 }, task;
 
 	op_task_read(daemon->pid, &first);
-	/* It lets go of its lock a moment before its last descriptor. */
-	while (op_daemon_lives(daemon) ||
-	       (op_task_read(daemon->pid, &task) && task.birth == first.birth && !task.ended)) {
+	for (; op_daemon_lives(daemon); usleep(POLL_MICROSECONDS))
 		if (op_monotonic_now() > deadline)
 			return false;
+	/* It lets go of its lock a moment before its last descriptor. */
+	while (op_task_read(daemon->pid, &task) && task.birth == first.birth && !task.ended) {
+		/* After it has exited, a thread can stay stuck in a file system that hangs. */
+		if (task.state == 'Z')
+			deadline = OP_MIN(deadline, op_monotonic_now() + OP_SECOND);
+		if (op_monotonic_now() > deadline)
+			return task.state == 'Z';
 		usleep(POLL_MICROSECONDS);
 	}
 	return true;

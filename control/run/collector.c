@@ -8,6 +8,7 @@
 #include "control/holders.h"
 #include "control/sticky.h"
 #include "libop/clock.h"
+#include "libop/control/task.h"
 
 static void add_argument(struct op_words *arguments, char *word)
 {
@@ -72,6 +73,7 @@ bool op_collector_stop(struct op_collector *collector, struct op_err *err)
 	int64_t deadline = op_monotonic_now() + op_work_patience();
 	sigset_t child_ended;
 	siginfo_t info;
+	struct op_task task;
 
 	sigemptyset(&child_ended);
 	sigaddset(&child_ended, SIGCHLD);
@@ -81,7 +83,11 @@ bool op_collector_stop(struct op_collector *collector, struct op_err *err)
 		kill(collector->pid, SIGCONT);
 	}
 	while (!op_collector_has_ended(collector)) {
-		if (!op_await_signal(&child_ended, deadline, &info)) {
+		/* One that has exited cannot be reaped while a file system holds a thread of it. */
+		if (!op_await_signal(&child_ended, op_monotonic_now() + OP_SECOND, &info) &&
+		    op_task_read(collector->pid, &task) && task.state == 'Z' && !task.ended)
+			return true;
+		if (op_monotonic_now() > deadline) {
 			kill(collector->pid, SIGKILL);
 			return op_fail(err, 0, remedy, "the collector hung, and was killed");
 		}
