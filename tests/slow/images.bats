@@ -55,6 +55,25 @@ resident_kilobytes() {
 	named still_profiled
 }
 
+@test "a file system that hangs costs only its own files their names" {
+	need_root
+	[[ -w /dev/fuse ]] || skip "needs FUSE"
+	mkdir mounted
+	build_hot served never_read
+	build_hot program still_named
+	build_workload hanging_fs
+	background ./hanging_fs mounted served
+	SERVER=$!
+	eventually 30 mountpoint -q mounted
+	opctl --start
+	for name in {a..t}; do "mounted/$name" 20; done
+	./program 100
+	timeout -s KILL 60 oprep --symbols --format=json >report.json
+	named still_named
+	holds "$(samples_where '.image | contains("/mounted/")') > 0"
+	timeout 60 opctl --shutdown
+}
+
 @test "programs on btrfs are named, and the file system can be unmounted after them" {
 	need_root
 	mkdir mounted
