@@ -134,12 +134,13 @@ terminal_is_restored() {
 	opctl --start
 	start_top --window=2s
 	shows "oprep live"
-	background ./thirds 60
-	press / t h i r d s Enter 'filter: thirds$'
-	eventually 60 shows '% .* thirds '
+	cp thirds watched
+	background ./watched 60
+	press / w a t c h e d Enter 'filter: watched$'
+	eventually 60 shows '% .* watched '
+	press Enter libthirds.so
 	press p PAUSED
 	kill "$!"
-	press Enter libthirds.so
 	press a library_share
 	press p "oprep live"
 	eventually 60 hides library_share
