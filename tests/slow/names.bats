@@ -17,6 +17,11 @@ setup() {
 	cp "$BATS_FILE_TMPDIR"/words-* .
 }
 
+teardown() {
+	umount -l "$WORK/mounted" 2>/dev/null || true
+	common_teardown
+}
+
 installed_debug_file() {
 	readelf -n "$1" 2>/dev/null | sed -nE 's|.*Build ID: (..)(.*)|/usr/lib/debug/.build-id/\1/\2.debug|p'
 }
@@ -146,4 +151,19 @@ isolated() {
 	symbols --inline "$PWD/sound" | diff among -
 	grep -x hot among
 	contains "$(oprep --annotate=both)" "$PWD/sound:"
+}
+
+@test "a hung file system where a debug file might be costs one wait" {
+	need_root
+	mkdir mounted
+	objcopy --only-keep-debug words-cpp words.debug
+	objcopy --strip-all --add-gnu-debuglink=words.debug words-cpp mounted/words
+	sample_all mounted/words words-cpp
+	cc -o hanging_fs "$WORKLOADS/hanging_fs.c"
+	background ./hanging_fs mounted words.debug
+	eventually 30 mountpoint -q mounted
+	: <mounted/words.debug # the one open that gets an answer
+	run -0 timeout -s KILL 60 oprep --symbols
+	contains "$output" "$PWD/mounted/ was not searched"
+	contains "$output" "[words+0x"
 }

@@ -1,5 +1,6 @@
-/* Demangling, nested ranges, and names for images that are not ELF files. */
+/* Demangling, nested ranges, names from lists, and names of variables. */
 #include <fcntl.h>
+#include <link.h>
 
 #include "libop/file.h"
 #include "libop/kept/symbol_list.h"
@@ -178,6 +179,47 @@ TEST(names_from_lists_and_explains_the_rest)
 	assert_non_null(strstr(notes.at[4], "deleted or replaced"));
 }
 
+static char variable_in_bss[64];
+
+/* The first object is the program. Gives what to take from an address for its offset. */
+static int find_code_bias(struct dl_phdr_info *program, size_t size, void *bias)
+{
+	(void)size;
+	for (const ElfW(Phdr) *at = program->dlpi_phdr;
+	     at < program->dlpi_phdr + program->dlpi_phnum; at++)
+		if (at->p_type == PT_LOAD && at->p_flags & PF_X)
+			*(uint64_t *)bias = program->dlpi_addr + at->p_vaddr - at->p_offset;
+	return 1;
+}
+
+static op_id wait_on(struct op_profile *profile, op_id image, uint64_t offset)
+{
+	op_id data = op_add_frame(profile, 0, image, (struct op_fileoff){ offset });
+
+	op_add_count(profile, &(struct op_count_key){ .image = image, .data = data }, 1, 1);
+	return data;
+}
+
+TEST(names_variables)
+{
+	OP_AUTO_PROFILE struct op_profile *profile = op_profile_create();
+	OP_AUTO_NOTES struct op_notes notes = { 0 };
+	struct op_image_row row = { .kind = OP_IMAGE_FILE, .fault = OP_IMAGE_ELSEWHERE };
+	op_id image = sample(profile, row, "/proc/self/exe", 0);
+	uint64_t bias = 0;
+
+	dl_iterate_phdr(find_code_bias, &bias);
+	op_id start = wait_on(profile, image, (uintptr_t)variable_in_bss - bias);
+	op_id within = wait_on(profile, image, (uintptr_t)variable_in_bss + 0x10 - bias);
+	op_id beyond = wait_on(profile, image, UINT64_C(1) << 40);
+	OP_AUTO_NAMES struct op_names *names =
+		op_names_resolve(profile, &(struct op_names_options){ 0 }, &notes);
+
+	assert_string_equal(op_names_variable(names, start), "variable_in_bss");
+	assert_string_equal(op_names_variable(names, within), "variable_in_bss+0x10");
+	assert_null(op_names_variable(names, beyond));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -185,6 +227,7 @@ int main(void)
 		cmocka_unit_test(drops_only_default_arguments),
 		cmocka_unit_test(finds_the_innermost_extent),
 		cmocka_unit_test(names_from_lists_and_explains_the_rest),
+		cmocka_unit_test(names_variables),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
