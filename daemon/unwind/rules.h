@@ -52,7 +52,8 @@ enum op_rule_flag {
 
 struct op_rule {
 	struct op_recipe cfa, return_address, frame_pointer, spare;
-	int32_t cfa_addend; /* added last */
+	struct op_recipe stack_pointer; /* nearly always unknown, and then it is the CFA */
+	int32_t cfa_addend;		/* added to the CFA last */
 	uint32_t flags;
 };
 

@@ -185,10 +185,16 @@ bool op_step_by_rule(struct op_walk *walk, const struct op_rule *rule)
 
 	struct op_register frame_pointer =
 		restore(walk, rule, &rule->frame_pointer, cfa, walk->frame_pointer);
+	struct op_register stack_pointer = { cfa, true };
 
+	if (rule->stack_pointer.how == OP_HOW_AT || rule->stack_pointer.how == OP_HOW_IS)
+		stack_pointer =
+			restore(walk, rule, &rule->stack_pointer, cfa, (struct op_register){ 0 });
+	if (!stack_pointer.known)
+		return fail(walk, OP_STACK_BAD_FRAME);
 	walk->spare = restore(walk, rule, &rule->spare, cfa, walk->spare);
 	walk->frame_pointer = frame_pointer;
-	walk->stack_pointer = cfa;
+	walk->stack_pointer = stack_pointer.value;
 	walk->pc.v = pc.value;
 	walk->innermost = false;
 	walk->interrupted = rule->flags & OP_RULE_SIGNAL;

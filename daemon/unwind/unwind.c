@@ -134,10 +134,35 @@ static bool step_without_cfi(const struct op_unwinder *unwinder, struct op_walk 
 	return op_step_by_frame_pointer(walk);
 }
 
+/* NULL while the table is not ready. */
+static const struct op_rule *rule_at(struct op_unwinder *unwinder, const struct op_walk *walk,
+				     struct op_place *place, bool *soon)
+{
+	static const struct op_rule generated = { .flags = OP_RULE_FRAME_POINTER };
+	enum op_machine machine = walk->user->machine;
+
+	if (!has_table(place->image))
+		return &generated;
+
+	const struct op_rule *rule = op_tables_rule(unwinder->tables, *place, machine, soon);
+
+	if (!rule || walk->interrupted ||
+	    (rule->flags & (OP_RULE_CFI | OP_RULE_SIGNAL)) == OP_RULE_CFI)
+		return rule;
+
+	/* A signal handler returns to the start of a trampoline, with no call before it. */
+	struct op_place start = { place->image, { place->offset.v + 1 } };
+	const struct op_rule *trampoline = op_tables_rule(unwinder->tables, start, machine, soon);
+
+	if (!trampoline || !(trampoline->flags & OP_RULE_SIGNAL))
+		return rule;
+	*place = start;
+	return trampoline;
+}
+
 static enum op_stack_end add_user_frames(struct op_unwinder *unwinder, struct op_walk *walk,
 					 const struct op_space *space, bool from_kernel, bool *soon)
 {
-	static const struct op_rule generated = { .flags = OP_RULE_FRAME_POINTER };
 	bool is_signed = false;
 
 	for (;;) {
@@ -147,14 +172,8 @@ static enum op_stack_end add_user_frames(struct op_unwinder *unwinder, struct op
 			return walk->innermost && from_kernel ? OP_STACK_NO_REGISTERS
 							      : OP_STACK_NO_MAPPING;
 
-		const struct op_rule *rule =
-			has_table(place.image)
-				? op_tables_rule(unwinder->tables, place, walk->user->machine, soon)
-				: &generated;
+		const struct op_rule *rule = rule_at(unwinder, walk, &place, soon);
 
-		/* Nothing called the handler from there: it returns to the trampoline's start. */
-		if (rule && (rule->flags & OP_RULE_SIGNAL) && !walk->interrupted)
-			place.offset.v++;
 		if ((from_kernel || !walk->innermost) && !push(unwinder, place))
 			return OP_STACK_TOO_DEEP;
 		if (!rule)

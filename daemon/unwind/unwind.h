@@ -3,7 +3,7 @@
 
 #include "daemon/images/images.h"
 
-#define OP_MAX_STACK_DEPTH 16384
+#define OP_MAX_STACK_DEPTH 65535
 #define OP_DEFAULT_STACK_DEPTH 256 /* for waits, when no depth was asked for */
 
 struct op_place {

@@ -38,10 +38,9 @@ steps_truly() {
 @test "a 32-bit program has whole stacks" {
 	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
 	cc -m32 -O2 -pthread -I/usr/include/x86_64-linux-gnu -o awkward "$WORKLOADS/awkward.c"
-	opctl --run --callgraph -- sh -c './awkward realigned 100; ./awkward threads 100'
+	opctl --run --callgraph -- sh -c './awkward realigned 100; ./awkward signalled 100'
 	fold
-	mostly 99 ';spin$' '^awkward;(_start;.*;main;realigned;align|[^;]+;[^;]+;thread_main);spin$'
-	mostly 99 ';spin$' '^awkward;(_start|[^;]*(libc|clone))'
+	mostly 99 ';spin$' '^awkward;_start;.*;main;(realigned;align|signalled;.*;handler);spin$'
 }
 
 # Percent of the user-mode samples.

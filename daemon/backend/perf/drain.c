@@ -191,6 +191,7 @@ static void look_at_rings(struct op_perf *perf)
 				used > ring->size / 8 * 7 ? stream->crowded_drains + 1 : 0;
 		if (used && used + op_perf_longest_record(perf, stream->role) > ring->size)
 			stream->was_full = true;
+		perf->overflowed |= stream->was_full && stream->role == OP_RING_SAMPLES;
 	}
 }
 

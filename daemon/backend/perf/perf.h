@@ -109,7 +109,8 @@ struct op_perf {
 
 	uint64_t ring_sizes[OP_RING_ROLES]; /* 0 for a role that is not wanted */
 	uint64_t copy_bytes;		    /* of stack, where that is automatic */
-	int64_t fitted_at;
+	int64_t fitted_at, overflowed_at;
+	bool overflowed; /* since the copy was last fitted */
 
 	unsigned wait_event;
 	struct op_wait_markers *markers;

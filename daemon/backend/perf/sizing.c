@@ -16,6 +16,8 @@
 
 /* The copy grows once this many stacks, and one in a thousand, were cut by it. */
 #define CUTS_TO_GROW 3
+/* But not for this long after a ring has overflowed. */
+#define CALM_TO_GROW (10 * OP_SECOND)
 /* It shrinks only after this long, and this many stacks, without a need for half of it. */
 #define CALM_TO_SHRINK OP_MINUTE
 #define STACKS_TO_SHRINK 1000
@@ -158,9 +160,13 @@ uint32_t op_perf_wake_at(const struct op_perf *perf, enum op_ring_role role)
 }
 
 static uint64_t copy_wanted(const struct op_perf *perf, const struct op_stack_demand *demand,
-			    bool calm)
+			    bool calm, int64_t now)
 {
-	if (demand->cut >= CUTS_TO_GROW && demand->cut * 1000 >= demand->stacks)
+	/* A sample matters more than its outer frames. */
+	if (perf->overflowed)
+		return OP_MIN(OP_MAX(perf->copy_bytes / 2, 2 * SMALLEST_COPY), perf->copy_bytes);
+	if (demand->cut >= CUTS_TO_GROW && demand->cut * 1000 >= demand->stacks &&
+	    (!perf->overflowed_at || now - perf->overflowed_at > CALM_TO_GROW))
 		return largest_copy(perf);
 	if (!calm || demand->cut)
 		return perf->copy_bytes;
@@ -178,8 +184,11 @@ void op_perf_fit_copy(struct op_perf *perf, struct op_stack_demand *demand, int6
 		perf->fitted_at = now;
 
 	bool calm = now - perf->fitted_at >= CALM_TO_SHRINK && demand->stacks >= STACKS_TO_SHRINK;
-	uint64_t wanted = copy_wanted(perf, demand, calm);
+	uint64_t wanted = copy_wanted(perf, demand, calm, now);
 
+	if (perf->overflowed)
+		perf->overflowed_at = now;
+	perf->overflowed = false;
 	if (wanted == perf->copy_bytes && !calm)
 		return;
 	*demand = (struct op_stack_demand){ 0 };

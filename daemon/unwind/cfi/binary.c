@@ -96,11 +96,16 @@ struct op_cursor op_binary_at(const struct op_binary *binary, struct op_elfaddr 
 	return (struct op_cursor){ .bad = true };
 }
 
+bool op_binary_is_program(const struct op_binary *binary)
+{
+	return binary->header.e_type == ET_EXEC || op_binary_segment(binary, PT_INTERP);
+}
+
 struct op_elfaddr op_binary_entry(const struct op_binary *binary)
 {
 	struct op_part text = op_binary_section(binary, ".text");
 	struct op_part dynamic = op_binary_section(binary, ".dynamic");
-	bool is_program = binary->header.e_type == ET_EXEC || op_binary_segment(binary, PT_INTERP);
+	bool is_program = op_binary_is_program(binary);
 
 	/* Linkers used to give a library the start of its code as an entry point. The dynamic
 	 * linker looks like a library, but its entry point is real. */

@@ -32,5 +32,6 @@ const GElf_Phdr *op_binary_segment(const struct op_binary *binary, uint32_t type
 /* From an address to the end of its segment. Bad when no segment with these PF_ flags has it. */
 struct op_cursor op_binary_at(const struct op_binary *binary, struct op_elfaddr address,
 			      uint32_t flags);
-/* Where the program starts; 0 for a library. */
+bool op_binary_is_program(const struct op_binary *binary);
+/* Where a program or the dynamic linker starts; as a rule, 0 for a library. */
 struct op_elfaddr op_binary_entry(const struct op_binary *binary);

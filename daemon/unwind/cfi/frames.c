@@ -150,8 +150,12 @@ static void add_section(struct op_draft *draft, struct op_part section, bool is_
 		.section = section,
 		.data = { .d_buf = (void *)section.bytes.at, .d_size = section.bytes.left },
 		.is_eh = is_eh,
-		.entry_point = op_binary_entry(draft->binary),
 	};
+
+	/* Only a program's outranks its CFI: the 32-bit vdso's entry point is an ordinary function.
+	 */
+	if (op_binary_is_program(draft->binary))
+		frames.entry_point = op_binary_entry(draft->binary);
 
 	op_table_init(&frames.cies, sizeof(struct cie), sizeof(uint64_t));
 	for (Dwarf_Off offset = 0, next = 0; offset < section.bytes.left; offset = next) {

@@ -41,6 +41,8 @@ static struct op_recipe *recipe_for(const struct run *run, struct op_rule *rule,
 		return &rule->return_address;
 	if (column == run->binary->abi.frame_pointer)
 		return &rule->frame_pointer;
+	if (column == run->binary->abi.stack_pointer)
+		return &rule->stack_pointer;
 	return column == run->binary->abi.spare ? &rule->spare : NULL;
 }
 
