@@ -14,7 +14,8 @@ control_libopctl_a_SOURCES += \
 	control/names/ophelp.c \
 	control/options.c \
 	control/probe.c control/probe.h \
-	control/query/doctor.c \
+	control/query/doctor.c control/query/doctor.h \
+	control/query/doctor_kernel.c \
 	control/query/events.c control/query/events.h \
 	control/query/holders.c \
 	control/query/query.c control/query/query.h \

@@ -90,5 +90,6 @@ descriptors() {
 	opctl --deinit
 	# In the log they share, each daemon ends before the next is ready.
 	equal "$(grep -oE 'is ready|shutting down' "$OPKIT_SESSION_DIR/opd.log" | uniq -d)" ""
+	oprep --verify
 	holds "$(samples_of thirds) > 0"
 }
