@@ -27,3 +27,4 @@ endif
 check_PROGRAMS += tests/tools/stepper
 FUZZERS += tests/fuzz/unwind_fuzz
 dist_doc_DATA += doc/stacks.md
+EXTRA_DIST += tests/fuzz/cfi tests/fuzz/unwind

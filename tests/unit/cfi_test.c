@@ -102,7 +102,7 @@ static void check_row(struct check *check, const struct line *row)
 	assert_true(rule->flags & OP_RULE_CFI);
 	snprintf(cfa, sizeof(cfa), "%s%+d", register_name(check, rule->cfa.base).text,
 		 rule->cfa.offset);
-	if (strcmp(row->words[1], "exp") ? strcmp(cfa, row->words[1]) : !rule->cfa.how)
+	if (!strcmp(row->words[1], "exp") ? !rule->cfa.how : strcmp(cfa, row->words[1]) != 0)
 		fail_msg("at %#" PRIx64 " readelf has %s, and the table %s", address, row->words[1],
 			 cfa);
 	check_saved(rule, &rule->return_address, column(check, row, "ra"), address);

@@ -1,7 +1,6 @@
 /* Code that is hard to unwind. Usage: awkward CASE [CPU-MILLISECONDS [DEPTH]]
  * Each case runs under main > CASE, most of them ending in `spin`. With 0 milliseconds it runs
  * one short round, for single-stepping; "all" is every case that needs no signal or thread. */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -212,7 +211,8 @@ int main(int argc, char **argv)
 	rounds = milliseconds ? 1000000 : rounds;
 	depth = argc > 3 ? atoi(argv[3]) : depth;
 	for (size_t i = 0; argc > 1 && i < sizeof(cases) / sizeof(cases[0]); i++) {
-		if (strcmp(argv[1], cases[i].name) && (strcmp(argv[1], "all") || !cases[i].in_all))
+		if (strcmp(argv[1], cases[i].name) != 0 &&
+		    (strcmp(argv[1], "all") != 0 || !cases[i].in_all))
 			continue;
 
 		clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000);

@@ -1,7 +1,6 @@
 /* A workload that knows its own waits. Usage: waiter [MILLISECONDS-EACH [ROUNDS]], or waiter stuck
  * One thread waits for a held mutex, sleeps, and reads a pipe, then prints the seconds that each
  * took by the clock, and its whole time off the CPU. "stuck" waits for the mutex for a minute. */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
