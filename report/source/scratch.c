@@ -1,6 +1,7 @@
 /* Temporary directories. A child process removes each, so that not even SIGKILL leaves one. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -23,8 +24,15 @@ static void close_all_but(int kept)
 	}
 }
 
-static _Noreturn void sweep_when_told(int fd, const char *path)
+/* The sweeper's answer. It makes the directory itself, so that there never is one without it. */
+struct made {
+	int errnum;
+	char path[PATH_MAX];
+};
+
+static _Noreturn void make_and_sweep(int fd, const char *parent)
 {
+	struct made made = { 0 };
 	sigset_t all;
 	char byte;
 
@@ -32,12 +40,14 @@ static _Noreturn void sweep_when_told(int fd, const char *path)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	setpgid(0, 0);
 	close_all_but(fd);
-	while (read(fd, &byte, 1) < 0 && errno == EINTR)
-		continue;
-	_exit(!op_remove_tree(AT_FDCWD, path));
+	snprintf(made.path, sizeof(made.path), "%s/oprep.XXXXXX", parent);
+	made.errnum = mkdtemp(made.path) ? 0 : errno;
+	if (op_write_all(fd, &made, sizeof(made)))
+		(void)TEMP_FAILURE_RETRY(read(fd, &byte, 1));
+	_exit(!made.errnum && !op_remove_tree(AT_FDCWD, made.path));
 }
 
-static bool start_sweeper(struct op_reading *reading, const char *path)
+static bool start_sweeper(struct op_reading *reading, const char *parent)
 {
 	int ends[2];
 
@@ -46,7 +56,7 @@ static bool start_sweeper(struct op_reading *reading, const char *path)
 	reading->sweeper.pid = fork();
 	if (reading->sweeper.pid == 0) {
 		close(ends[0]);
-		sweep_when_told(ends[1], path);
+		make_and_sweep(ends[1], parent);
 	}
 	op_close(&ends[1]);
 	if (reading->sweeper.pid < 0)
@@ -58,20 +68,20 @@ static bool start_sweeper(struct op_reading *reading, const char *path)
 bool op_reading_make_scratch(struct op_reading *reading, struct op_err *err)
 {
 	const char *given = getenv("TMPDIR"), *parent = given && *given ? given : "/tmp";
-	OP_AUTO_FREE char *path = op_format("%s/oprep.XXXXXX", parent);
+	struct made made;
 
 	if (reading->scratch)
 		return true;
-	if (!mkdtemp(path))
-		return op_fail(err, errno, "set TMPDIR to a directory that can be written",
+	if (!start_sweeper(reading, parent))
+		return op_fail(err, errno, "try again with fewer processes running",
+			       "cannot start a process");
+	if (TEMP_FAILURE_RETRY(recv(reading->sweeper.fd, &made, sizeof(made), MSG_WAITALL)) !=
+	    sizeof(made))
+		made.errnum = EPIPE;
+	if (made.errnum)
+		return op_fail(err, made.errnum, "set TMPDIR to a directory that can be written",
 			       "cannot make a temporary directory in %s", parent);
-	if (!start_sweeper(reading, path)) {
-		op_err_set(err, errno, "try again with fewer processes running",
-			   "cannot start a process");
-		rmdir(path);
-		return false;
-	}
-	reading->scratch = op_absolute_path(path);
+	reading->scratch = op_absolute_path(made.path);
 	return true;
 }
 

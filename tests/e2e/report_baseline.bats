@@ -27,7 +27,7 @@ gate() {
 		1020     33.7190  -32.5620  +2.0000   noise    libthirds.so             library_share
 		5         0.1653  +++       +++       noise    thirds                   small_share
 	EOF
-	equal "$(rows '[.baseline_samples, .weight_change, .weight_significant]' --baseline=before)" \
+	equal "$(each_row '[.baseline_samples, .weight_change, .weight_significant]' --baseline=before)" \
 		"[1000,100,true] [1000,2,false] [0,null,false]"
 }
 

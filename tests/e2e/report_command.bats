@@ -58,6 +58,21 @@ on_terminal() {
 	equal "$(<notes.txt)" ""
 }
 
+has_scratch() { compgen -G "$TMPDIR/oprep.*" >/dev/null; }
+has_no_scratch() { ! has_scratch; }
+
+@test "not even SIGKILL leaves a temporary directory" {
+	export TMPDIR=$WORK
+	mkfifo pipe
+	local writer
+	exec {writer}<>pipe
+	background oprep --input=pipe
+	eventually 20 has_scratch
+	kill -KILL $!
+	eventually 20 has_no_scratch
+	TMPDIR=missing refuses "temporary directory in missing" --input=pipe
+}
+
 @test "a terminal gets colour and a pager, and a pipe neither" {
 	record session 6 3 1
 	export OPKIT_PAGER='sed s/^/paged:/'

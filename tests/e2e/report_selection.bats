@@ -32,23 +32,23 @@ two_stretches() {
 @test "images are chosen by path, base name, glob and role" {
 	cp "$PROGRAMS/thirds" other
 	{ process 7; process 8 "$WORK/other"; shares 7 60 30 0; shares 8 2 1 0; } | replay
-	equal "$(rows .samples thirds)" "60 30"
-	equal "$(rows .samples ./other)" "2 1"
-	equal "$(rows .samples 'libthirds*' other)" "30 2 1"
-	equal "$(rows .samples "image:$PROGRAMS/thirds,*/other" lib-image:'*.so')" "30 1"
-	equal "$(rows .samples image-exclude:libthirds.so)" "60 2"
-	equal "$(rows .samples image:thirds image:other)" "2 1"
+	equal "$(each_row .samples thirds)" "60 30"
+	equal "$(each_row .samples ./other)" "2 1"
+	equal "$(each_row .samples 'libthirds*' other)" "30 2 1"
+	equal "$(each_row .samples "image:$PROGRAMS/thirds,*/other" lib-image:'*.so')" "30 1"
+	equal "$(each_row .samples image-exclude:libthirds.so)" "60 2"
+	equal "$(each_row .samples image:thirds image:other)" "2 1"
 	refuses "given twice" image:other image:other
 }
 
 @test "users, units, containers and jobs are shown and chosen by name" {
 	owners | replay --label=rack=r5
-	equal "$(rows .user --by=user)" "root $(id -nu 65534) 54321 null"
-	equal "$(rows .cgroup --by=CGROUP)" "nginx.service docker:3f2a1b4c5d6e slurm:4711 null"
-	equal "$(rows '[.rack, .host]' --by=rack,host comm:solver)" "[\"r5\",\"$(uname -n)\"]"
-	equal "$(rows .samples user:root,65534)" 70
-	equal "$(rows .samples cgroup:/system.slice)" 70
-	equal "$(rows .samples "cgroup:nginx,$CONTAINER,slurm:4711")" "70 20"
+	equal "$(each_row .user --by=user)" "root $(id -nu 65534) 54321 null"
+	equal "$(each_row .cgroup --by=CGROUP)" "nginx.service docker:3f2a1b4c5d6e slurm:4711 null"
+	equal "$(each_row '[.rack, .host]' --by=rack,host comm:solver)" "[\"r5\",\"$(uname -n)\"]"
+	equal "$(each_row .samples user:root,65534)" 70
+	equal "$(each_row .samples cgroup:/system.slice)" 70
+	equal "$(each_row .samples "cgroup:nginx,$CONTAINER,slurm:4711")" "70 20"
 	prints -n -l --by=comm,user -t 25 <<-EOF
 		40       40.0000  thirds  $(printf '%-*s' $(($(id -nu 65534 | wc -c) + 1)) root)large_share
 		30       30.0000  thirds  $(id -nu 65534)  large_share
@@ -59,18 +59,18 @@ two_stretches() {
 
 @test "another host's users stay numbers" {
 	{ echo "host name=elsewhere"; owners; } | replay
-	equal "$(rows .user --by=user user:0)" 0
+	equal "$(each_row .user --by=user user:0)" 0
 	refuses "values of host include elsewhere" host:here
 }
 
 @test "a stretch is chosen in local time, rounded outward, and stated" {
 	two_stretches | replay
 	export TZ=XXX-2
-	equal "$(rows .samples -l --since='2023-11-15 10:05')" "400 100"
+	equal "$(each_row .samples -l --since='2023-11-15 10:05')" "400 100"
 	contains "$(head -n 1 notes.txt)" "2023-11-15 10:10:0"
-	equal "$(rows .samples -l --until=2023-11-15T08:05Z)" "900 100"
-	equal "$(rows .samples since:@1700035202 until:@1700035203)" 1000
-	equal "$(rows '[.time, .samples]' --by=time --step=5m)" \
+	equal "$(each_row .samples -l --until=2023-11-15T08:05Z)" "900 100"
+	equal "$(each_row .samples since:@1700035202 until:@1700035203)" 1000
+	equal "$(each_row '[.time, .samples]' --by=time --step=5m)" \
 		'["2023-11-15T08:00:00Z",1000] ["2023-11-15T08:10:00Z",500]'
 	refuses "no samples" --since=2023-11-16
 	refuses "quote a time" --since yesterday 03:15
@@ -91,10 +91,10 @@ two_stretches() {
 	record one 1 0 0
 	record two 20 0 0
 	{ process 7; shares 7 300 0 0; } | replay --session-dir=one --name=later
-	equal "$(rows .samples --input=one/samples/later --input two)" 320
-	equal "$(rows .samples one two)" 21
-	equal "$(rows .samples --session-dir=one session:later,./two/samples/current)" 320
-	equal "$(rows .samples --session-dir=one session:later,x session-exclude:x)" 300
+	equal "$(each_row .samples --input=one/samples/later --input two)" 320
+	equal "$(each_row .samples one two)" 21
+	equal "$(each_row .samples --session-dir=one session:later,./two/samples/current)" 320
+	equal "$(each_row .samples --session-dir=one session:later,x session-exclude:x)" 300
 }
 
 @test "each way to have nothing to show has its own message" {
@@ -125,7 +125,7 @@ two_stretches() {
 	local file
 	file=$(find session/samples -name 'libthirds.so.*')
 	printf damage | dd of="$file" bs=1 seek=20 conv=notrunc status=none
-	equal "$(rows .samples)" 700
+	equal "$(each_row .samples)" 700
 	contains "$(<notes.txt)" "${file##*/}"
 	contains "$(<notes.txt)" "damaged 300"
 }

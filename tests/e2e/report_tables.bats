@@ -47,16 +47,16 @@ address_of() {
 		600      85.7143  large_share
 		100      14.2857  small_share
 	EOF
-	equal "$(rows .symbol -l --threshold=30%)" "large_share library_share"
-	equal "$(rows .symbol -l --sort=image,symbol -r)" "small_share large_share library_share"
-	equal "$(rows .percent -l -i small_share,library_share,large_share -e large_share)" "75 25"
+	equal "$(each_row .symbol -l --threshold=30%)" "large_share library_share"
+	equal "$(each_row .symbol -l --sort=image,symbol -r)" "small_share large_share library_share"
+	equal "$(each_row .percent -l -i small_share,library_share,large_share -e large_share)" "75 25"
 }
 
 @test "an image under the threshold is never opened" {
 	{ process 7 /missing/program; shares 7 1 99 0; } | replay
-	equal "$(rows .symbol -l)" "library_share null"
+	equal "$(each_row .symbol -l)" "library_share null"
 	contains "$(<notes.txt)" /missing/program
-	equal "$(rows .percent -l -t 2)" 99
+	equal "$(each_row .percent -l -t 2)" 99
 	equal "$(grep -c /missing/program notes.txt)" 0
 }
 
@@ -72,7 +72,7 @@ address_of() {
 		  $start 3        75.0000  $first
 		  $later 1        25.0000  $second
 	EOF
-	equal "$(rows '.details[].percent' -d -% -t 50)" "60 20"
+	equal "$(each_row '.details[].percent' -d -% -t 50)" "60 20"
 	equal "$(oprep -d -t 50 --format=csv | cut -d , -f 5,10-11)" \
 		"$(printf 'symbol,detail_address,detail_samples\nlarge_share,%#x,3\nlarge_share,%#x,1' \
 			"0x$start" "0x$later")"
@@ -107,8 +107,8 @@ address_of() {
 		0              0  900      90.0000  both_shares
 		600      60.0000  600      60.0000  large_share
 	EOF
-	equal "$(rows .samples -l --focus=both_shares)" "600 300"
-	equal "$(rows '.callers[].symbol' -c -t 30)" "both_shares both_shares"
+	equal "$(each_row .samples -l --focus=both_shares)" "600 300"
+	equal "$(each_row '.callers[].symbol' -c -t 30)" "both_shares both_shares"
 	refuses "--focus leaves no samples" -l --focus=both
 }
 
@@ -131,8 +131,8 @@ address_of() {
 		------------------------------------
 		        8 100.000         4 100.000 thirds
 	EOF
-	equal "$(rows '[.cpu, .tid, .samples]' --by=cpu,tid)" "[10,7,8] [2,8,4]"
-	equal "$(rows .samples cpu:0-3)" 4
+	equal "$(each_row '[.cpu, .tid, .samples]' --by=cpu,tid)" "[10,7,8] [2,8,4]"
+	equal "$(each_row .samples cpu:0-3)" 4
 	oprep --xml --details >report.xml
 	equal "$(xmllint --xpath 'sum(/profile/process[@pid=7]/thread[@tid=8]/module/symbol/count)' \
 		report.xml)" 4
@@ -152,8 +152,8 @@ address_of() {
 		1        25.0000  1        70.0000  small_share
 	EOF
 	contains "$(<notes.txt)" "misses has no samples"
-	equal "$(rows '[.symbol, .weight]' -l event:PAGE-FAULTS)" '["small_share",70] ["large_share",30]'
-	equal "$(rows .event count:1000)" cycles
+	equal "$(each_row '[.symbol, .weight]' -l event:PAGE-FAULTS)" '["small_share",70] ["large_share",30]'
+	equal "$(each_row .event count:1000)" cycles
 }
 
 @test "rows that the first column lacks go by their other shares" {
@@ -179,14 +179,14 @@ address_of() {
 		3        100.000  1.5s      lock(int, int)
 	EOF
 	prints -n <<<"        4 100.000 waiter (waited 2s)"
-	equal "$(rows .symbol -l -e lock)" small_share
-	equal "$(rows .symbol -l -i _Z4lockii --demangle=none)" _Z4lockii
+	equal "$(each_row .symbol -l -e lock)" small_share
+	equal "$(each_row .symbol -l -i _Z4lockii --demangle=none)" _Z4lockii
 }
 
 @test "without --separate=lib each image is its own application" {
 	{ process 7; shares 7 6 3 1; } | replay --separate=none
-	equal "$(rows '.app == .image')" "true true"
-	equal "$(rows .app --merge=none)" "$PROGRAMS/thirds $PROGRAMS/thirds"
+	equal "$(each_row '.app == .image')" "true true"
+	equal "$(each_row .app --merge=none)" "$PROGRAMS/thirds $PROGRAMS/thirds"
 }
 
 @test "JSON keeps its contract" {
@@ -202,7 +202,7 @@ address_of() {
 		.rows[0] == {event: "cpu-clock", app: $app, image: $app, build_id: $id,
 			symbol: "large_share", address: $address, samples: 6, weight: 6000000,
 			percent: 60}' report.JSON
-	equal "$(rows 'has("symbol") or has("address")')" "false false"
+	equal "$(each_row 'has("symbol") or has("address")')" "false false"
 }
 
 @test "hostile names stay text in every table" {
@@ -222,7 +222,7 @@ address_of() {
 	done
 	iconv -f UTF-8 -t UTF-8 all.txt >/dev/null
 	equal "$(tr -d '\t\n -~\200-\377' <all.txt | wc -c)" 0
-	contains "$(rows .symbol -l)" "$shown"
+	contains "$(each_row .symbol -l)" "$shown"
 	contains "$(oprep -X | xmllint --xpath 'string(//symboldata/@name)' -)" "$shown"
 	contains "$(oprep -l --by=comm --format=csv)" ",\"'=1+1,\"\"</a>&"
 	contains "$(oprep -l --by=comm --format=csv)" ",\"'@"

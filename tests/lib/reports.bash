@@ -38,8 +38,8 @@ prints() {
 	diff -u - <(grep -av -e '^CPU: ' -e '^Counted ' got.txt)
 }
 
-# rows JQ-EXPRESSION OPREP-ARGUMENTS...: its value for each row of the JSON report, on one line.
-rows() {
+# each_row JQ-EXPRESSION OPREP-ARGUMENTS...: its value for each row of the JSON report, on one line.
+each_row() {
 	local expression=$1
 	shift
 	oprep --format=json "$@" 2>notes.txt | jq -r "[.rows[] | $expression | tostring] | join(\" \")"
