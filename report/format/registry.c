@@ -19,6 +19,7 @@ extern const struct op_format op_format_timeline_text, op_format_timeline_json,
 	op_format_verify_text, op_format_verify_json, op_format_prometheus;
 
 /* Archives. */
+extern const struct op_format op_format_archive;
 
 /* Waits. */
 extern const struct op_format op_format_locks_text, op_format_locks_json, op_format_locks_csv;
@@ -53,6 +54,7 @@ static const struct op_format *const formats[] = {
 	&op_format_prometheus,
 
 	/* Archives. */
+	&op_format_archive,
 
 	/* Waits. */
 	&op_format_locks_text,

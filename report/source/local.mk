@@ -7,3 +7,13 @@ report_liboprep_a_SOURCES += \
 	report/source/oprofile/session.c
 FUZZERS += tests/fuzz/oprofile_fuzz
 EXTRA_DIST += tests/fuzz/oprofile
+
+report_liboprep_a_SOURCES += \
+	report/source/archive/archive.h \
+	report/source/archive/files.c \
+	report/source/archive/files.h \
+	report/source/archive/gather.c \
+	report/source/archive/read.c \
+	report/source/archive/tar.c \
+	report/source/archive/write.c
+dist_doc_DATA += doc/imports.md

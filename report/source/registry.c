@@ -5,13 +5,15 @@
 
 #include "report/source/source.h"
 
-extern const struct op_source op_source_stream, op_source_perfdata, op_source_oprofile,
-	op_source_store;
+extern const struct op_source op_source_stream, op_source_perfdata, op_source_archive,
+	op_source_unpacked_archive, op_source_oprofile, op_source_store;
 
 static const struct op_source *const sources[] = {
 	/* First, because a look at a pipe would use it up. */
 	&op_source_stream,
 	&op_source_perfdata,
+	&op_source_archive,
+	&op_source_unpacked_archive,
 	&op_source_oprofile,
 	/* Last, because it takes any directory, and explains what is missing there. */
 	&op_source_store,

@@ -1,0 +1,117 @@
+/* --archive, and oparchive's directory and list. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libop/file.h"
+#include "report/format/format.h"
+#include "report/source/archive/archive.h"
+#include "report/source/source.h"
+
+static bool cannot_write(const char *path, struct op_err *err)
+{
+	return op_fail(err, errno, "choose a place that you may write, with room to spare",
+		       "cannot write %s", path);
+}
+
+/* An older archive of that name survives a failure. */
+static bool replace_file(const char *path, const struct op_members *members, struct op_err *err)
+{
+	OP_AUTO_FREE char *real = op_absolute_path(path);
+	OP_AUTO_FREE char *draft = op_format("%s.%d.part", real, (int)getpid());
+	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	bool written;
+
+	if (fd < 0)
+		return cannot_write(path, err);
+	written = op_tar_write(fd, path, members, err);
+	if (close(fd) && written)
+		written = cannot_write(path, err);
+	if (written && rename(draft, real))
+		written = cannot_write(path, err);
+	if (!written)
+		unlink(draft);
+	return written;
+}
+
+static bool write_file(const char *path, const struct op_members *members, struct op_err *err)
+{
+	bool to_output = !strcmp(path, "-");
+	OP_AUTO_CLOSE int fd = -1;
+	struct stat status;
+
+	if (!to_output && (stat(path, &status) || S_ISREG(status.st_mode)))
+		return replace_file(path, members, err);
+	fd = to_output ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+		       : open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0)
+		return cannot_write(path, err);
+	if (isatty(fd))
+		return op_fail(err, 0, "name a file, as in --archive=profile.tar.zst",
+			       "an archive cannot be written to a terminal");
+	return op_tar_write(fd, path, members, err);
+}
+
+static bool copy_member(const char *folder, const struct op_member *member)
+{
+	OP_AUTO_CLOSE int from = open(member->source, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	OP_AUTO_CLOSE int to = from < 0 ? -1 : op_create_inside(folder, member->name);
+	char chunk[65536];
+	ssize_t got = -1;
+
+	while (to >= 0 && (got = read(from, chunk, sizeof(chunk))) > 0)
+		if (!op_write_all(to, chunk, got))
+			return false;
+	return got == 0;
+}
+
+static bool write_directory(const char *folder, const struct op_members *members,
+			    struct op_err *err)
+{
+	OP_AUTO_FREE char *samples = op_format("%s/samples", folder);
+	OP_AUTO_FREE char *real = op_absolute_path(folder);
+
+	if (!strcmp(real, "/") || access(samples, F_OK) == 0)
+		return op_fail(err, 0, "name a new directory", "%s %s", folder,
+			       strcmp(real, "/") ? "already holds samples"
+						 : "cannot be an archive");
+	for (size_t i = 0; i < members->count; i++)
+		if (!copy_member(folder, &members->at[i]))
+			return cannot_write(folder, err);
+	return true;
+}
+
+static void list_binaries(const struct op_words *binaries, FILE *out)
+{
+	for (size_t i = 0; i < binaries->count; i++) {
+		op_print_text(out, binaries->at[i]);
+		fputc('\n', out);
+	}
+}
+
+static bool write_archive(struct op_report *report, FILE *out, struct op_err *err)
+{
+	const struct op_archive_options *options = &report->request->archive;
+	OP_CLEANUP(op_reading_finish) struct op_reading space = { 0 };
+	OP_CLEANUP(op_members_free) struct op_members members = { 0 };
+
+	if (!op_reading_make_scratch(&space, err) ||
+	    !op_archive_gather(report, space.scratch, &members, err))
+		return false;
+	if (options->list_files) {
+		list_binaries(&members.binaries, out);
+		return true;
+	}
+	return options->directory ? write_directory(options->directory, &members, err)
+				  : write_file(options->file, &members, err);
+}
+
+const struct op_format op_format_archive = {
+	.view = OP_VIEW_ARCHIVE,
+	.name = "text",
+	/* The names bring the note on what has none, while that can still be put right. */
+	.needs = OP_NEED_AS_STORED | OP_NEED_SYMBOLS,
+	.direct = true,
+	.write = write_archive,
+};
