@@ -18,7 +18,9 @@ static const char specification_help[] =
 	"\nA specification narrows the profile. Its words are program or library names, and:\n"
 	"  image:GLOBS  lib-image:GLOBS  image-exclude:GLOBS  event:NAMES  count:N  unit-mask:N\n"
 	"  session:NAMES  session-exclude:NAMES  archive:PATH  since:WHEN  until:WHEN\n"
-	"  cpu:0-3  tid:N  tgid:N  comm:NAME  user:NAME  cgroup:UNIT  host:NAME  LABEL:VALUE\n"
+	"  cpu:0-3  tid:N  tgid:N  comm:NAME  user:NAME  cgroup:UNIT  host:NAME  LABEL:VALUE\n";
+
+static const char oprep_help[] =
 	"  { BEFORE } { AFTER } compares two selections.\n"
 	"\nExamples:\n"
 	"  oprep --symbols --threshold=1\n"
@@ -139,6 +141,8 @@ static bool print_help(poptContext context, const struct op_arguments *command)
 	if (command->help) {
 		poptPrintHelp(context, stdout, 0);
 		fputs(specification_help, stdout);
+		if (command->request.persona <= OP_AS_OPREPORT)
+			fputs(oprep_help, stdout);
 	} else if (command->usage) {
 		poptPrintUsage(context, stdout, 0);
 	} else if (command->version) {
