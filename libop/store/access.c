@@ -12,6 +12,7 @@
 #include "libop/kept/kept.h"
 #include "libop/store/listing.h"
 #include "libop/store/session.h"
+#include "libop/text.h"
 
 #define ACCESS_ACL "system.posix_acl_access"
 #define DEFAULT_ACL "system.posix_acl_default"
@@ -180,8 +181,24 @@ static bool prepare_folder(const struct op_folder *top, const char *name, const 
 	return true;
 }
 
-/* The directory may be one that the user has other uses for, so it is only ever opened up, and
- * only when it is closed to all. What matters is guarded by its two folders. */
+static bool holds_only_a_store(const struct op_folder *top)
+{
+	static const char *const stems[] = { OP_SAMPLES_FOLDER, OP_KEPT_FOLDER, "settings",
+					     "tokens", "opd." };
+	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	struct op_err ignored;
+	size_t ours = 0;
+
+	if (!op_folder_list(top, &names, &ignored))
+		return false;
+	for (size_t i = 0; i < names.count; i++)
+		for (size_t s = 0; s < OP_LENGTH(stems); s++)
+			ours += op_starts_with(names.at[i], stems[s]);
+	return ours == names.count;
+}
+
+/* A directory that the user has opened up, or has other uses for, stays as it is: what matters is
+ * guarded by its two folders. */
 static void share_top(const struct op_folder *top, const struct grant *grant)
 {
 	static const char *const files[] = { "settings", "opd.log", "opd.log.1" };
@@ -191,7 +208,8 @@ static void share_top(const struct op_folder *top, const struct grant *grant)
 		return;
 	for (size_t i = 0; !is_empty(grant) && i < OP_LENGTH(files); i++)
 		share_file(grant, top, files[i]);
-	if (!(status.st_mode & (S_IRWXO | S_IWGRP)) && !is_shared(grant, top->fd, &status))
+	if (!(status.st_mode & (S_IRWXO | S_IWGRP)) && !is_shared(grant, top->fd, &status) &&
+	    holds_only_a_store(top))
 		share(grant, top->fd, true);
 }
 

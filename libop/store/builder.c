@@ -63,6 +63,8 @@ bool op_builder_plan(void *self, const struct op_profile *piece, struct op_err *
 		bool known = op_table_find(&builder->periods, &number);
 		struct period *period = op_table_get(&builder->periods, &number);
 
+		builder->merges_slices |=
+			known && (period->from != slice->from || period->to != slice->to);
 		period->from = known ? OP_MIN(period->from, slice->from) : slice->from;
 		period->to = known ? OP_MAX(period->to, slice->to) : slice->to;
 	}

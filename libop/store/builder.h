@@ -21,6 +21,7 @@ struct op_builder {
 	struct op_table periods;
 	uint64_t random;
 	size_t counts_in, counts_out;
+	bool merges_slices; /* found by planning */
 };
 
 void op_builder_init(struct op_builder *builder, const struct op_folder *writer, size_t part_rows);

@@ -156,44 +156,41 @@ bool op_take_index(struct op_decoder *decoder, const struct op_envelope *envelop
 	       op_take_rows(envelope, OP_STORED_TOTALS, decoder->limits, &decoder->totals);
 }
 
-static void add_counts(struct op_table *table, const struct op_stored_rows *rows)
+/* Without entering them in the table's index, which would be half the cost of reading. */
+static void append_rows(struct op_table *table, const struct op_stored_rows *rows)
 {
-	for (size_t i = 0; i < rows->count; i++) {
-		const struct op_count_row *row = (const struct op_count_row *)rows->at + i;
-		struct op_count_row *sum = op_table_get(table, &row->key);
-
-		sum->samples += row->samples;
-		sum->weight += row->weight;
-	}
+	if (!rows->count)
+		return;
+	table->room = table->count + (op_id)rows->count + 1;
+	table->rows = op_realloc(table->rows, table->room, table->row_size);
+	memcpy(op_table_row(table, table->count + 1), rows->at, rows->count * table->row_size);
+	table->count += (op_id)rows->count;
 }
 
 bool op_take_stacks(struct op_decoder *decoder, const struct op_envelope *envelope)
 {
-	struct op_table *table = &decoder->profile->frames;
 	OP_AUTO_STORED_ROWS struct op_stored_rows frames = { 0 };
 	OP_AUTO_STORED_ROWS struct op_stored_rows arcs = { 0 };
 
-	if (op_take_rows(envelope, OP_STORED_FRAMES, decoder->limits, &frames) &&
-	    fill_table(table, &frames)) {
-		decoder->limits[OP_STORED_FRAMES] = table->count;
-		decoder->has_stacks =
-			op_take_rows(envelope, OP_STORED_ARCS, decoder->limits, &arcs);
+	if (!op_take_rows(envelope, OP_STORED_FRAMES, decoder->limits, &frames))
+		return false;
+	decoder->limits[OP_STORED_FRAMES] = (op_id)frames.count;
+	decoder->has_stacks = op_take_rows(envelope, OP_STORED_ARCS, decoder->limits, &arcs);
+	if (!decoder->has_stacks) {
+		decoder->limits[OP_STORED_FRAMES] = UINT32_MAX;
+		return false;
 	}
-	if (decoder->has_stacks) {
-		add_counts(&decoder->profile->arcs, &arcs);
-		return true;
-	}
-	while (table->count)
-		op_table_remove(table, table->count);
-	decoder->limits[OP_STORED_FRAMES] = UINT32_MAX;
-	return false;
+	append_rows(&decoder->profile->frames, &frames);
+	append_rows(&decoder->profile->arcs, &arcs);
+	return true;
 }
 
 bool op_take_counts(struct op_decoder *decoder, const struct op_envelope *envelope)
 {
 	OP_AUTO_STORED_ROWS struct op_stored_rows rows = { 0 };
 
-	if (!op_take_rows(envelope, OP_STORED_COUNTS, decoder->limits, &rows))
+	if (!op_take_rows(envelope, OP_STORED_COUNTS, decoder->limits, &rows) ||
+	    decoder->profile->counts.count + rows.count > OP_MAX_STORED_ROWS)
 		return false;
 	for (size_t i = 0; !decoder->has_stacks && i < rows.count; i++) {
 		struct op_count_key *key = &((struct op_count_row *)rows.at)[i].key;
@@ -202,7 +199,7 @@ bool op_take_counts(struct op_decoder *decoder, const struct op_envelope *envelo
 			key->stack = op_add_stack_end(decoder->profile, OP_STACK_DROPPED);
 		key->data = 0;
 	}
-	add_counts(&decoder->profile->counts, &rows);
+	append_rows(&decoder->profile->counts, &rows);
 	return true;
 }
 

@@ -28,7 +28,8 @@ struct op_query {
 
 /* A piece is some ticks of one writer, in a few megabytes, and lasts until the call returns. It
  * holds only the slices and gaps that overlap the query. One slice may be spread over several
- * pieces, which add up. False ends the reading, with `err`. */
+ * pieces, which add up. Its counts, arcs and frames can be read by id, but not searched.
+ * False ends the reading, with `err`. */
 typedef bool op_piece_visitor(void *context, const struct op_profile *piece, struct op_err *err);
 
 /* Visits each writer's pieces, oldest first. A damaged file is named in `notes`, and its samples

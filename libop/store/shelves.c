@@ -153,6 +153,22 @@ static void give_up(struct op_shelves *shelves, struct op_stretch stretch, const
 		stretch.shelf->listing.spans.at[i].stuck = true;
 }
 
+/* For a span whose slices are long enough already. */
+static bool relabel(struct op_builder *builder, const struct op_span_name *source,
+		    struct op_err *err)
+{
+	const struct op_folder *folder = builder->draft.writer;
+	struct op_span_name *name = &builder->name;
+
+	name->packed = true;
+	name->lean = source->lean;
+	name->bytes = source->bytes;
+	op_span_name_spell(name);
+	return (op_disk_rename(folder, source->text, folder, name->text) ||
+		op_disk_fail(err, "rename", folder, source->text)) &&
+	       op_folder_sync(folder, err);
+}
+
 /* Reads `sources` into the builder, and publishes what it makes of them. */
 static bool build(struct op_builder *builder, const struct op_span_name *sources, size_t count,
 		  struct op_err *err)
@@ -171,6 +187,9 @@ static bool build(struct op_builder *builder, const struct op_span_name *sources
 		    !op_span_visit(folder, &sources[i], &plan, err))
 			return false;
 	}
+	if (count == 1 && sources->packed && name->resolution > sources->resolution &&
+	    !builder->merges_slices && !builder->damage.count)
+		return relabel(builder, sources, err);
 	for (size_t i = 0; i < count; i++)
 		if (!op_span_visit(folder, &sources[i], &add, err))
 			return false;

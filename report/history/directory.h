@@ -1,13 +1,22 @@
 /* For views of a session directory as a whole. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "report/format/format.h"
 
 /* The one --input, or else the session directory. */
 static inline bool op_one_session_dir(const struct op_request *request, const char **dir,
 				      struct op_err *err)
 {
+	struct stat status;
+
 	*dir = request->inputs.count ? request->inputs.at[0] : request->session_dir;
-	return request->inputs.count < 2 ||
-	       op_fail(err, 0, "give --input once", "this view reads one session directory");
+	if (request->inputs.count > 1)
+		return op_fail(err, 0, "give --input once",
+			       "this view reads one session directory");
+	if (!stat(*dir, &status) && !S_ISDIR(status.st_mode))
+		return op_fail(err, 0, "--sessions and --verify read nothing else",
+			       "%s is not a session directory", *dir);
+	return true;
 }

@@ -68,6 +68,8 @@ samples() {
 		'[["first",1200,["n1"],"2026-01-01T00:02:00Z"],["second",1200,["n1"],"2026-01-01T00:02:00Z"]]'
 	run -0 oprep --sessions
 	contains "$output" "first: 1200 samples of cpu-clock on n1"
+	run -1 oprep --sessions --input=script.replay
+	contains "$output" "not a session directory"
 }
 
 @test "a damaged file is named, and costs only its samples" {
@@ -122,6 +124,9 @@ for family in parse(open("opkit.prom").read()):
 	two_minutes
 	run -1 as_nobody oprep
 	equal "$(getfacl -Rsp session)" ""
+	touch session/private-letter
+	SUDO_UID=65534 two_minutes
+	run -2 as_nobody ls session
 }
 
 @test "without ACLs, the group reads through plain modes" {

@@ -127,15 +127,13 @@ unit_values() {
 
 # The names in a system call filter, with its groups spelled out.
 calls_in() {
-	local word
-	for word; do
-		if [[ $word == @* ]]; then
-			# shellcheck disable=SC2046
-			calls_in $(systemd-analyze syscall-filter "$word" | awk 'NR > 1 && $1 !~ /^#/ { print $1 }')
-		else
-			echo "$word"
-		fi
-	done
+	local -a groups
+	printf '%s\n' "$@" | sed '/^@/d'
+	mapfile -t groups < <(printf '%s\n' "$@" | grep '^@')
+	if ((${#groups[@]})); then
+		# shellcheck disable=SC2046
+		calls_in $(systemd-analyze syscall-filter "${groups[@]}" | awk '/^ +[@a-z_]/ { print $1 }')
+	fi
 }
 
 @test "the unit passes systemd-analyze" {
@@ -151,9 +149,12 @@ calls_in() {
 	chown 65534 thirds
 	read -ra command <<<"$(unit_values ExecStart)"
 	capabilities=$(unit_values CapabilityBoundingSet | sed 's/CAP_/+/g; s/ /,/g')
+	# Only calls outside the filter are traced, and one inside it to show that tracing works.
+	# shellcheck disable=SC2046
+	allowed=$(calls_in $(unit_values SystemCallFilter) | grep -vx perf_event_open | sed 's/^/?/' | paste -sd,)
 	background socat -u UNIX-RECV:notify CREATE:notified
 	eventually 10 test -S notify
-	NOTIFY_SOCKET=$WORK/notify background strace -f -qq -o calls \
+	NOTIFY_SOCKET=$WORK/notify background strace -f -qq --seccomp-bpf -e "trace=!$allowed" -o calls \
 		setpriv --no-new-privs --bounding-set="-all,${capabilities,,}" \
 		opd "${command[@]:1}" --session-dir="$OPKIT_SESSION_DIR"
 	daemon=$!
@@ -166,7 +167,5 @@ calls_in() {
 	oprep --symbols --format=json | jq -e 'any(.rows[]; .image == "kallsyms" and .symbol)'
 	opctl --shutdown
 	wait "$daemon"
-	# shellcheck disable=SC2046
-	calls_in $(unit_values SystemCallFilter) | sort -u >allowed
-	equal "$(sed -nE 's/^[0-9]+ +([a-z0-9_]+)\(.*/\1/p' calls | sort -u | comm -23 - allowed)" ""
+	equal "$(sed -nE 's/^[0-9]+ +([a-z0-9_]+)\(.*/\1/p' calls | sort -u)" perf_event_open
 }

@@ -79,12 +79,15 @@ static struct op_profile *every_table(void)
 	return all;
 }
 
-static void assert_same_rows(const struct op_table *got, const struct op_table *wanted)
+static void assert_same_rows(const struct op_table *wanted, const struct op_table *got)
 {
 	assert_int_equal(got->count, wanted->count);
-	OP_EACH(id, wanted)
-		assert_memory_equal(op_table_row(got, op_table_find(got, op_table_row(wanted, id))),
-				    op_table_row(wanted, id), wanted->row_size);
+	OP_EACH(id, got) {
+		const void *row = op_table_row(got, id);
+
+		assert_memory_equal(row, op_table_row(wanted, op_table_find(wanted, row)),
+				    got->row_size);
+	}
 }
 
 static bool compare_tables(void *self, const struct op_profile *got, struct op_err *unused)
@@ -98,7 +101,7 @@ static bool compare_tables(void *self, const struct op_profile *got, struct op_e
 			    offsetof(struct op_slice_row, writer));
 	assert_true(op_starts_with(op_text(got, op_slice_at(got, 1)->writer), "host."));
 	for (const struct op_table *table = &wanted->events; table <= &wanted->facts; table++)
-		assert_same_rows(&got->events + (table - &wanted->events), table);
+		assert_same_rows(table, &got->events + (table - &wanted->events));
 	return true;
 }
 
