@@ -52,6 +52,7 @@ struct op_sample {
 	uint64_t weight;
 	/* Chains of u64 addresses, innermost first, each starting with its mode's own pc. */
 	struct op_cursor kernel_chain, user_chain;
+	bool kernel_chain_cut; /* it reached the kernel's limit on length */
 	struct op_user_state user;
 	struct op_cursor raw;	   /* a tracepoint's fields */
 	struct op_wait_cause wait; /* for the event "wait", sampled just before a switch */

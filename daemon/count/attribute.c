@@ -206,6 +206,7 @@ void op_attributor_init(struct op_attributor *attributor, const struct op_plan *
 void op_attributor_free(struct op_attributor *attributor)
 {
 	op_waits_free(&attributor->waits);
+	free(attributor->last_stacks);
 	op_tick_destroy(attributor->tick);
 	op_tasks_free(&attributor->tasks);
 	op_unwinder_destroy(attributor->unwinder);

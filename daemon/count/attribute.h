@@ -26,6 +26,7 @@ struct op_attributor {
 	struct op_unwinder *unwinder;
 	struct op_tasks tasks;
 	struct op_waits waits;
+	struct op_last_stack *last_stacks; /* by CPU; made on first use */
 	struct op_ledger ledger;
 	uint64_t plan_version;
 	bool hurry; /* no sample may be declined */

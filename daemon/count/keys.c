@@ -6,6 +6,8 @@
 /* No image's variables lie further than this past its code. */
 #define FURTHEST_VARIABLE (UINT64_C(1) << 31)
 
+enum { REMEMBERED_CPUS = 256, REMEMBERED_FRAMES = 64 };
+
 /* A sample's address space, for the unwinder too. */
 struct space {
 	struct op_space base;
@@ -78,13 +80,53 @@ static op_id image_id(struct op_tick *tick, struct op_image *image)
 	return image ? op_tick_image(tick, image) : op_tick_unknown_image(tick);
 }
 
-static op_id add_stack(struct op_tick *tick, const struct op_stack *stack)
-{
-	op_id frame = op_add_stack_end(tick->profile, stack->end);
+/* The outer frames of the last stack on a CPU, which its next mostly shares. The tick holds their
+ * images, so equal pointers are equal images. */
+struct op_last_stack {
+	uint64_t tick;
+	op_id end;
+	unsigned depth;
+	struct op_place places[REMEMBERED_FRAMES];
+	op_id frames[REMEMBERED_FRAMES];
+};
 
-	for (unsigned i = stack->depth; i-- > 0;)
-		frame = op_add_frame(tick->profile, frame, image_id(tick, stack->callers[i].image),
-				     stack->callers[i].offset);
+static struct op_last_stack *last_stack_on(struct op_attributor *attributor, uint32_t cpu,
+					   op_id end)
+{
+	if (!attributor->last_stacks)
+		attributor->last_stacks = op_alloc(REMEMBERED_CPUS, sizeof(struct op_last_stack));
+
+	struct op_last_stack *last = &attributor->last_stacks[cpu % REMEMBERED_CPUS];
+
+	if (last->tick != attributor->tick->number || last->end != end)
+		last->depth = 0;
+	last->tick = attributor->tick->number;
+	last->end = end;
+	return last;
+}
+
+static op_id add_stack(struct op_attributor *attributor, uint32_t cpu, const struct op_stack *stack)
+{
+	struct op_tick *tick = attributor->tick;
+	op_id frame = op_add_stack_end(tick->profile, stack->end);
+	struct op_last_stack *last = last_stack_on(attributor, cpu, frame);
+
+	for (unsigned level = 0; level < stack->depth; level++) {
+		struct op_place place = stack->callers[stack->depth - 1 - level];
+
+		if (level < last->depth && last->places[level].image == place.image &&
+		    last->places[level].offset.v == place.offset.v) {
+			frame = last->frames[level];
+			continue;
+		}
+		frame = op_add_frame(tick->profile, frame, image_id(tick, place.image),
+				     place.offset);
+		if (level < REMEMBERED_FRAMES) {
+			last->places[level] = place;
+			last->frames[level] = frame;
+			last->depth = level + 1;
+		}
+	}
 	return frame;
 }
 
@@ -97,9 +139,10 @@ static void note_demand(struct op_stack_demand *demand, const struct op_sample *
 }
 
 /* False if the sample should be offered again. */
-static bool find_stack(struct op_attributor *attributor, const struct op_sample *sample,
+static bool find_stack(struct op_attributor *attributor, const struct op_record *record,
 		       const struct space *space, op_id *frame)
 {
+	const struct op_sample *sample = &record->sample;
 	struct op_stack stack = { .end = OP_STACK_DROPPED };
 	struct op_sample offered = *sample;
 
@@ -109,7 +152,7 @@ static bool find_stack(struct op_attributor *attributor, const struct op_sample 
 		return false;
 	if (attributor->plan->events[sample->event].kind != OP_EVENT_WAIT)
 		note_demand(&attributor->sink.demand, sample, &stack);
-	*frame = add_stack(attributor->tick, &stack);
+	*frame = add_stack(attributor, record->cpu, &stack);
 	return true;
 }
 
@@ -174,7 +217,7 @@ bool op_key_of_sample(struct op_attributor *attributor, const struct op_record *
 	    !passes_filter(attributor, app, place.image, sample->in_kernel))
 		return true;
 	if ((attributor->plan->has_stacks || is_wait) &&
-	    !find_stack(attributor, sample, &space, &key->stack))
+	    !find_stack(attributor, record, &space, &key->stack))
 		return false;
 	key->offset.v = place.image ? place.offset.v : 0;
 	key->image = image_id(attributor->tick, place.image);

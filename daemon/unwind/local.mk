@@ -24,7 +24,7 @@ FUZZERS += tests/fuzz/cfi_fuzz
 tests_fuzz_cfi_fuzz_LDADD = daemon/libcfi.a $(LDADD)
 endif
 
-check_PROGRAMS += tests/tools/stepper
+check_PROGRAMS += tests/tools/stepper tests/tools/unwind_rate
 FUZZERS += tests/fuzz/unwind_fuzz
 dist_doc_DATA += doc/stacks.md
 EXTRA_DIST += tests/fuzz/cfi tests/fuzz/unwind

@@ -204,6 +204,8 @@ static enum op_stack_end add_callers(struct op_unwinder *unwinder, const struct 
 
 		enum op_stack_end end = add_returns(unwinder, space, chain, true);
 
+		if (end == OP_STACK_WHOLE && sample->kernel_chain_cut)
+			return OP_STACK_TOO_DEEP;
 		if (end != OP_STACK_WHOLE || !space->has_user_side)
 			return end;
 	}

@@ -22,6 +22,7 @@ struct op_perf_layout op_perf_layout_of(const struct perf_event_attr *attr, enum
 		.branch_sample_type = attr->branch_sample_type,
 		.user_registers = attr->sample_regs_user,
 		.period = attr->freq ? 1 : attr->sample_period,
+		.longest_chain = attr->sample_max_stack,
 		.sample_id_all = attr->sample_id_all,
 		.machine = machine,
 	};
@@ -145,6 +146,8 @@ static void take_sample(const struct op_perf_layout *layout, uint16_t misc, stru
 		skip_counts(layout->read_format, bytes);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		take_chains(bytes, sample);
+	sample->kernel_chain_cut =
+		layout->longest_chain && sample->kernel_chain.left / 8 >= layout->longest_chain;
 	if (type & PERF_SAMPLE_RAW)
 		sample->raw = op_take_cursor(bytes, op_take_u32(bytes));
 	if (type & PERF_SAMPLE_BRANCH_STACK)

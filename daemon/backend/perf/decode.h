@@ -16,7 +16,8 @@
 /* What an event's attributes say about the shape of its records. */
 struct op_perf_layout {
 	uint64_t sample_type, read_format, branch_sample_type, user_registers;
-	uint64_t period; /* the weight of a sample that carries none */
+	uint64_t period;	/* the weight of a sample that carries none */
+	unsigned longest_chain; /* 0 when not known */
 	bool sample_id_all;
 	enum op_machine machine;
 };

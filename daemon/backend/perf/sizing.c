@@ -155,8 +155,8 @@ uint32_t op_perf_wake_at(const struct op_perf *perf, enum op_ring_role role)
 		return 1;
 	if (left_free && left_free < size)
 		return (uint32_t)(size - left_free);
-	/* Where half a ring lasts only milliseconds, leave more for the time it takes us to run. */
-	return (uint32_t)(size / (role == OP_RING_SAMPLES && !perf->plan->has_stacks ? 2 : 4));
+	/* Switches come in bursts, so leave more room for the time that it takes us to run. */
+	return (uint32_t)(size / (role == OP_RING_SAMPLES ? 2 : 4));
 }
 
 static uint64_t copy_wanted(const struct op_perf *perf, const struct op_stack_demand *demand,
