@@ -46,13 +46,13 @@ struct op_wait_cause {
 struct op_sample {
 	unsigned event; /* an index into the plan's events */
 	bool in_kernel;
-	bool may_wait;	 /* the backend has room to offer it again, if the sink declines it */
-	bool overloaded; /* the backend is close to losing samples: keep this one cheap */
+	bool may_wait;	       /* the backend has room to offer it again, if the sink declines it */
+	bool overloaded;       /* the backend is close to losing samples: keep this one cheap */
+	bool kernel_chain_cut; /* it reached the kernel's limit on length */
 	struct op_runaddr pc;
 	uint64_t weight;
 	/* Chains of u64 addresses, innermost first, each starting with its mode's own pc. */
 	struct op_cursor kernel_chain, user_chain;
-	bool kernel_chain_cut; /* it reached the kernel's limit on length */
 	struct op_user_state user;
 	struct op_cursor raw;	   /* a tracepoint's fields */
 	struct op_wait_cause wait; /* for the event "wait", sampled just before a switch */

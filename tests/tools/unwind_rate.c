@@ -20,7 +20,7 @@ static struct capture {
 static unsigned captured;
 static volatile unsigned sink;
 static const char *stack_top;
-static struct op_record heads[CPUS];
+static struct op_record *heads; /* by CPU */
 static uint64_t seed = 1;
 
 static unsigned pick(unsigned bound)
@@ -132,6 +132,7 @@ int main(int argc, char **argv)
 	op_settings_init(&settings);
 	if (argc != 3)
 		return EXIT_FAILURE;
+	heads = op_alloc(CPUS, sizeof(*heads));
 	stack_top = (const char *)argv;
 	for (; captured < CAPTURES; captured++)
 		descend(8 + pick(16));

@@ -9,3 +9,5 @@ daemon_libopd_a_SOURCES += \
 	daemon/backend/perf/ring.c daemon/backend/perf/ring.h \
 	daemon/backend/perf/sizing.c \
 	daemon/backend/perf/switches.c
+
+check_PROGRAMS += tests/unit/perf_sizing_test

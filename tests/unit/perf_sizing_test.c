@@ -1,0 +1,127 @@
+/* How the perf backend sizes its copy of the stack, and moves waiting samples out of a ring. */
+#include "daemon/backend/perf/perf.h"
+#include "libop/clock.h"
+#include "tests/unit/unit.h"
+
+#define KIB UINT64_C(1024)
+
+static struct op_settings settings;
+static struct op_event event;
+static struct op_plan plan;
+static struct op_perf perf;
+
+static void open_with(pid_t follow, uint64_t buffer_size, uint64_t stack_bytes)
+{
+	struct op_err err;
+
+	settings = (struct op_settings){ .rate = 997,
+					 .callgraph = 256,
+					 .buffer_size = buffer_size,
+					 .stack_bytes = stack_bytes };
+	event = (struct op_event){ .kind = OP_EVENT_CLOCK, .kernel = true, .user = true };
+	op_notes_free(&plan.warnings);
+	plan = (struct op_plan){ &settings, .events = &event, .event_count = 1, .follow = follow };
+	op_cpus_add(&plan.cpus, 0);
+	perf = (struct op_perf){ .plan = &plan, .started = true, .fitted_at = 1 };
+	assert_true(op_perf_choose_attrs(&perf, &err));
+	op_perf_choose_sizes(&perf);
+}
+
+static uint32_t copy_after(int64_t seconds, struct op_stack_demand demand)
+{
+	op_perf_fit_copy(&perf, &demand, 1 + seconds * OP_SECOND);
+	return perf.attrs[0].sample_stack_user;
+}
+
+TEST(the_copy_grows_at_once_and_shrinks_slowly)
+{
+	const struct op_stack_demand shallow = { 5000, 0, 5 * KIB };
+
+	open_with(0, 0, 0);
+	assert_int_equal(copy_after(1, (struct op_stack_demand){ 9000, 3, 0 }), 32 * KIB);
+	assert_int_equal(copy_after(2, (struct op_stack_demand){ 100, 3, 0 }), 65528);
+	assert_int_equal(copy_after(30, shallow), 65528);
+	assert_int_equal(copy_after(62, shallow), 32 * KIB);
+	assert_int_equal(copy_after(122, shallow), 16 * KIB);
+	assert_int_equal(copy_after(182, shallow), 8 * KIB);
+	assert_int_equal(copy_after(242, shallow), 8 * KIB);
+}
+
+TEST(an_overflow_halves_the_copy_for_a_while)
+{
+	const struct op_stack_demand deep = { 100, 50, 0 };
+
+	open_with(0, 0, 0);
+	perf.overflowed = true;
+	assert_int_equal(copy_after(1, deep), 16 * KIB);
+	assert_int_equal(copy_after(5, deep), 16 * KIB);
+	assert_int_equal(copy_after(12, deep), 65528);
+}
+
+TEST(a_followed_tree_and_a_given_size_never_change)
+{
+	const struct op_stack_demand deep = { 100, 50, 0 };
+
+	open_with(7, 512 * KIB, 0);
+	assert_int_equal(copy_after(1, deep), 16 * KIB);
+	open_with(0, 0, 1001);
+	assert_int_equal(copy_after(1, deep), 1008);
+}
+
+static void put_sample(struct op_buffer *ring, uint64_t reserved, uint64_t copied)
+{
+	const uint64_t head[] = { 1, 0x400000, 7, copied, 0, PERF_SAMPLE_REGS_ABI_NONE, reserved };
+	struct perf_event_header header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+					    (uint16_t)(16 + sizeof(head) + reserved) };
+
+	op_put(ring, &header, sizeof(header));
+	op_put(ring, head, sizeof(head));
+	memset(op_put_space(ring, reserved), (int)(copied & 0xff), reserved);
+	op_put_u64(ring, copied);
+}
+
+TEST(waiting_samples_leave_the_ring_unchanged_but_smaller)
+{
+	static const uint64_t copied[] = { 24, 0, 4096, 4088, 13 };
+	struct perf_event_mmap_page control = { 0 };
+	OP_AUTO_BUFFER struct op_buffer bytes = { 0 };
+	struct op_perf_stream stream = { .role = OP_RING_SAMPLES };
+	struct op_record record;
+
+	open_with(7, 0, 0);
+	for (size_t i = 0; i < OP_LENGTH(copied); i++)
+		put_sample(&bytes, 4096, copied[i]);
+	stream.ring = (struct op_ring){ &control, bytes.bytes, 32 * KIB, .head = bytes.size };
+	perf.streams.at = &stream;
+	perf.streams.count = 1;
+	op_table_init(&perf.counters, sizeof(struct op_perf_counter), sizeof(uint64_t));
+
+	op_perf_make_room(&perf);
+	assert_int_equal(control.data_tail, bytes.size);
+	assert_true(stream.backlog.size < bytes.size / 2);
+	for (size_t i = 0; i < OP_LENGTH(copied); i++) {
+		struct op_cursor next = op_perf_peek(&stream);
+
+		assert_int_equal(op_perf_decode(&perf.layouts[0], next, &record), OP_DECODED);
+		assert_int_equal(record.time, copied[i]);
+		assert_int_equal(record.sample.user.stack.left, copied[i]);
+		assert_int_equal(record.sample.user.stack_goes_on, copied[i] == 4096);
+		while (record.sample.user.stack.left)
+			assert_int_equal(op_take_u8(&record.sample.user.stack), copied[i] & 0xff);
+		op_perf_pop(&stream, next.left);
+	}
+	assert_int_equal(op_perf_peek(&stream).left, 0);
+	op_table_free(&perf.counters);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_copy_grows_at_once_and_shrinks_slowly),
+		cmocka_unit_test(an_overflow_halves_the_copy_for_a_while),
+		cmocka_unit_test(a_followed_tree_and_a_given_size_never_change),
+		cmocka_unit_test(waiting_samples_leave_the_ring_unchanged_but_smaller),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
