@@ -35,7 +35,7 @@ static bool open_backend(struct op_plan *plan, void **self, struct op_err *err)
 
 	fs->buffer = -1;
 	op_module_decoder_init(&fs->decoder, fs->setup.event_of, plan->settings->callgraph);
-	if (!op_controls_probe(&limits, err) ||
+	if (!op_module_takes_settings(plan, err) || !op_controls_probe(&limits, err) ||
 	    !op_module_setup_for(plan, limits, &fs->setup, err) ||
 	    !op_controls_claim(&fs->setup, plan->session_dir, &fs->buffer, err)) {
 		close_backend(fs);

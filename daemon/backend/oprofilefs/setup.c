@@ -20,7 +20,7 @@ static void set(struct op_module_setup *setup, const char *dir, const char *name
 	control->value = value;
 }
 
-static bool check_settings(const struct op_plan *plan, struct op_err *err)
+bool op_module_takes_settings(const struct op_plan *plan, struct op_err *err)
 {
 	const struct op_settings *settings = plan->settings;
 	const char *refused = NULL;
@@ -174,8 +174,8 @@ bool op_module_setup_for(struct op_plan *plan, struct op_module_limits limits,
 {
 	const struct op_settings *settings = plan->settings;
 
-	if (!check_settings(plan, err) || !assign_sources(plan, limits.counters, setup, err) ||
-	    !set_buffers(plan, setup, err))
+	if (!op_module_takes_settings(plan, err) ||
+	    !assign_sources(plan, limits.counters, setup, err) || !set_buffers(plan, setup, err))
 		return false;
 	set(setup, "", "backtrace_depth", settings->callgraph);
 	set(setup, "", "idle", settings->idle);

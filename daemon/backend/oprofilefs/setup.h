@@ -21,6 +21,8 @@ struct op_module_limits {
 	uint64_t rate;	   /* kernel.perf_event_max_sample_rate */
 };
 
+/* The refusals that hold on any machine. */
+bool op_module_takes_settings(const struct op_plan *plan, struct op_err *err);
 /* Refuses by name what the module cannot do. The caller frees values.at, even then. */
 bool op_module_setup_for(struct op_plan *plan, struct op_module_limits limits,
 			 struct op_module_setup *setup, struct op_err *err);
