@@ -8,6 +8,7 @@
 #include "libop/file.h"
 #include "libop/text.h"
 
+#define OUTSIDE_ANY_FUNCTION UINT32_MAX /* offset 0 would be named from a vmlinux */
 #define RECORDED_KERNEL "[kernel.kallsyms]"
 #define LOOK_FOR_MODULES_EVERY (10 * OP_MILLISECOND)
 
@@ -22,7 +23,7 @@ struct op_kernel {
 	struct op_kernel_snapshot snapshot;
 	bool has_snapshot, one_bucket;
 	struct op_image *image;
-	struct op_kernel_text text; /* where samples find it; without a start, all get offset 0 */
+	struct op_kernel_text text; /* where samples find it; without a start, all get one offset */
 
 	OP_ARRAY(struct range) ranges;	     /* sorted by start */
 	OP_ARRAY(struct op_image *) retired; /* may still be borrowed */
@@ -196,9 +197,8 @@ static void add_recorded_kernel(struct op_kernel *kernel, const struct op_mappin
 	kernel->snapshot = (struct op_kernel_snapshot){ .build_id = recorded };
 	kernel->images->same_kernel = op_build_ids_match(&recorded, &running);
 	if (!kernel->one_bucket && map->start.v && kernel->images->same_kernel)
-		op_kernel_snapshot_take(&kernel->images->shelf, &kernel->snapshot);
-	kernel->text.start = map->start.v;
-	kernel->text.size = OP_MAX(map->size, kernel->snapshot.text.size);
+		kernel->snapshot.text.start = op_running_kernel_start();
+	kernel->text = (struct op_kernel_text){ map->start.v, map->size };
 	replace_image(kernel, kernel->image->path);
 }
 
@@ -278,7 +278,7 @@ struct op_image *op_images_kernel_at(struct op_images *images, struct op_runaddr
 	bool in_text = address.v - kernel->text.start < kernel->text.size;
 
 	/* A whole address would reveal the layout that the kernel hides. */
-	*offset = (struct op_fileoff){ 0 };
+	offset->v = kernel->one_bucket ? 0 : OUTSIDE_ANY_FUNCTION;
 	if (kernel->one_bucket || !kernel->text.start)
 		return kernel->image;
 	if (!in_text && !images->recording)

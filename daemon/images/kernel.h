@@ -19,6 +19,7 @@ struct op_kernel_snapshot {
 
 /* Waits for /proc/kallsyms, unless an earlier snapshot of this boot is kept. */
 void op_kernel_snapshot_take(struct op_shelf *shelf, struct op_kernel_snapshot *snapshot);
+/* A snapshot with a start but no identity is completed by a worker, once there are samples. */
 struct op_image *op_kernel_image_create(struct op_images *images, const char *path,
 					const struct op_kernel_snapshot *snapshot);
 /* A module that is loaded at `text`. */
@@ -29,6 +30,8 @@ struct op_image *op_bpf_image_create(struct op_images *images, const char *name,
 				     struct op_kernel_text text, bool short_name);
 struct op_build_id op_module_build_id(const char *name);
 struct op_build_id op_running_build_id(void);
+/* Of _text; 0 when it is hidden from this user. */
+uint64_t op_running_kernel_start(void);
 
 typedef void op_code_visitor(void *self, const char *name, struct op_kernel_text text);
 

@@ -60,15 +60,21 @@ static bool recall(struct op_shelf *shelf, const char *name, struct op_kernel_sn
 	       op_shelf_has(shelf, &boot.identity, OP_KEPT_SYMBOLS, 0);
 }
 
-void op_kernel_snapshot_take(struct op_shelf *shelf, struct op_kernel_snapshot *snapshot)
+uint64_t op_running_kernel_start(void)
 {
 	OP_AUTO_STREAM FILE *kallsyms = open_kallsyms();
+
+	return kallsyms ? op_kallsyms_start(kallsyms) : 0;
+}
+
+void op_kernel_snapshot_take(struct op_shelf *shelf, struct op_kernel_snapshot *snapshot)
+{
 	char boot_id[64], name[64] = "boot.";
 	struct op_identity hash;
 	bool knows_boot;
 
 	*snapshot = (struct op_kernel_snapshot){ .build_id = op_running_build_id() };
-	snapshot->text.start = kallsyms ? op_kallsyms_start(kallsyms) : 0;
+	snapshot->text.start = op_running_kernel_start();
 	if (!snapshot->text.start)
 		return;
 	knows_boot = op_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
@@ -96,8 +102,13 @@ static void keep_kernel(struct op_image *image)
 {
 	struct op_kernel_snapshot snapshot = { .text = ((struct kernel_image *)image)->text };
 
-	if (!is_kept(image))
-		list_kernel(&image->images->shelf, &snapshot);
+	if (is_kept(image))
+		return;
+	list_kernel(&image->images->shelf, &snapshot);
+	if (op_identity_known(&snapshot.identity))
+		op_image_identified(image, &snapshot.identity);
+	else
+		op_image_failed(image, OP_IMAGE_UNREADABLE);
 }
 
 static size_t list_owned(struct op_image *image, const char *owner, struct op_symbol_writer *list)
@@ -169,9 +180,10 @@ struct op_image *op_kernel_image_create(struct op_images *images, const char *pa
 {
 	struct op_image *image;
 
-	if (op_identity_known(&snapshot->identity)) {
+	if (snapshot->text.start) {
 		image = &create(images, OP_IMAGE_KERNEL, path, snapshot->text)->image;
-		op_image_identified(image, &snapshot->identity);
+		if (op_identity_known(&snapshot->identity))
+			op_image_identified(image, &snapshot->identity);
 	} else {
 		image = op_image_create_bare(images, OP_IMAGE_KERNEL, path,
 					     images->recording ? OP_IMAGE_ELSEWHERE

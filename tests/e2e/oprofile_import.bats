@@ -93,6 +93,19 @@ write_program() {
 	equal "$(samples_where '.symbol == "crunch"')" 90
 }
 
+@test "kernel samples are named from a vmlinux, which an archive takes along" {
+	build_hot vmlinux kernel_function -static -Wl,--defsym=_text=main-4096
+	offset=$(($(offset_of vmlinux kernel_function) - $(offset_of vmlinux main) + 4096))
+	KERNEL=1 sample_file "$APP/{dep}/{root}$WORK/vmlinux/$EVENT.all.all.all" "$offset" 7
+	KERNEL=1 sample_file "$APP/{dep}/{root}/proc/kallsyms/$EVENT.all.all.all" "$offset" 2
+	snapshot --input=old
+	equal "$(samples_where '.symbol == "kernel_function"')" 7
+	oprep --input=old --vmlinux=vmlinux --archive=old.tar.zst
+	rm -r old vmlinux
+	snapshot --input=old.tar.zst
+	equal "$(samples_where '.symbol == "kernel_function"')" 9
+}
+
 @test "a binary that has changed gives no names" {
 	write_program
 	touch -d 2001-01-01 program

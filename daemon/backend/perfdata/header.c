@@ -275,7 +275,7 @@ static void read_file(struct op_perfdata_header *header, struct input input, str
 		read_features(header, input, head);
 }
 
-bool op_perfdata_header_read(struct op_perfdata_header *header, FILE *file, const char *path,
+bool op_perfdata_header_read(struct op_perfdata_header *header, int fd, const char *path,
 			     struct op_err *err)
 {
 	unsigned char bytes[FILE_HEADER_SIZE] = { 0 };
@@ -283,7 +283,7 @@ bool op_perfdata_header_read(struct op_perfdata_header *header, FILE *file, cons
 	const char *magic = op_take_bytes(&head, strlen(OP_PERFDATA_MAGIC));
 	struct stat status;
 
-	if (fstat(fileno(file), &status) || pread(fileno(file), bytes, sizeof(bytes), 0) < 0)
+	if (fstat(fd, &status) || pread(fd, bytes, sizeof(bytes), 0) < 0)
 		return op_fail(err, errno, "check the file's disk", "cannot read %s", path);
 	if (op_starts_with(magic, OP_PERFDATA_MAGIC_SWAPPED))
 		return op_fail(err, 0, "read it with perf",
@@ -295,7 +295,7 @@ bool op_perfdata_header_read(struct op_perfdata_header *header, FILE *file, cons
 	header->start = PIPE_HEADER_SIZE;
 	header->end = status.st_size;
 	if (!header->is_pipe)
-		read_file(header, (struct input){ fileno(file), status.st_size }, head);
+		read_file(header, (struct input){ fd, status.st_size }, head);
 	return true;
 }
 

@@ -38,7 +38,7 @@ struct op_perfdata_header {
 
 void op_perfdata_header_init(struct op_perfdata_header *header);
 void op_perfdata_header_free(struct op_perfdata_header *header);
-bool op_perfdata_header_read(struct op_perfdata_header *header, FILE *file, const char *path,
+bool op_perfdata_header_read(struct op_perfdata_header *header, int fd, const char *path,
 			     struct op_err *err);
 /* Takes what one of a pipe's records adds. */
 void op_perfdata_header_add(struct op_perfdata_header *header, struct op_perfdata_record record);

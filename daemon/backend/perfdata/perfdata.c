@@ -1,5 +1,6 @@
 /* The backend that reads what `perf record` wrote. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -17,10 +18,12 @@
 #define MAX_TIME (INT64_MAX / 4)
 
 struct recording {
+	struct op_sink sink, *next_sink;
 	struct op_plan *plan;
-	FILE *file;
+	int fd;
 	struct op_perfdata_header header;
-	struct op_perfdata_reader *reader; /* NULL after the last record */
+	struct op_perfdata_reader *reader;
+	bool all_read;
 	struct op_perfdata_queue queue;
 	int64_t time; /* of the last record delivered */
 	uint64_t lost, lost_in_totals, unreadable;
@@ -53,9 +56,25 @@ static enum op_decoded decode(const struct op_perfdata_header *header,
 	return event->index == OP_PERFDATA_NO_EVENT ? OP_DECODE_IGNORED : OP_DECODED;
 }
 
+/* As `decode` would give it, but much faster; 0 if there is none. */
+static int64_t sample_time(const struct op_perfdata_header *header,
+			   const struct op_perfdata_record *raw)
+{
+	const struct op_perfdata_event *event = op_perfdata_event_of(header, raw);
+	uint64_t type = event ? event->attr.sample_type : 0;
+	size_t words = !!(type & PERF_SAMPLE_IDENTIFIER) + !!(type & PERF_SAMPLE_IP) +
+		       !!(type & PERF_SAMPLE_TID);
+	struct op_cursor body = raw->body;
+	int64_t time;
+
+	op_take_bytes(&body, words * sizeof(uint64_t));
+	time = (int64_t)(op_take_u64(&body) & INT64_MAX);
+	return type & PERF_SAMPLE_TIME && time <= MAX_TIME ? time : 0;
+}
+
 static struct op_perfdata_reader *start_reading(struct recording *recording)
 {
-	return op_perfdata_reader_create(recording->file, recording->header.start,
+	return op_perfdata_reader_create(recording->fd, recording->header.start,
 					 recording->header.end);
 }
 
@@ -73,13 +92,14 @@ static int64_t find_last_time(struct recording *recording)
 {
 	struct op_perfdata_reader *reader = start_reading(recording);
 	struct op_perfdata_record raw;
-	struct op_record record;
 	int64_t last = 0;
 
-	while (op_perfdata_next(reader, &raw))
-		if (raw.type == PERF_RECORD_SAMPLE &&
-		    decode(&recording->header, &raw, &record) == OP_DECODED)
-			last = OP_MAX(last, record.time);
+	while (op_perfdata_next(reader, &raw)) {
+		int64_t time =
+			raw.type == PERF_RECORD_SAMPLE ? sample_time(&recording->header, &raw) : 0;
+
+		last = OP_MAX(last, time);
+	}
 	op_perfdata_reader_destroy(reader);
 	return last;
 }
@@ -94,7 +114,7 @@ static int64_t wall_offset(struct recording *recording)
 		return recording->header.wall_offset;
 	if (!last || last > MAX_TIME)
 		last = find_last_time(recording);
-	if (!fstat(fileno(recording->file), &status) && status.st_mtime < ended / OP_SECOND &&
+	if (!fstat(recording->fd, &status) && status.st_mtime < ended / OP_SECOND &&
 	    status.st_mtime > last / OP_SECOND)
 		ended = status.st_mtime * OP_SECOND + status.st_mtim.tv_nsec;
 	return ended - last;
@@ -105,7 +125,7 @@ static bool read_header(struct recording *recording, struct op_err *err)
 	struct op_perfdata_header *header = &recording->header;
 	struct op_plan *plan = recording->plan;
 
-	if (!op_perfdata_header_read(header, recording->file, plan->input, err))
+	if (!op_perfdata_header_read(header, recording->fd, plan->input, err))
 		return false;
 	if (header->is_pipe)
 		read_pipe_header(recording);
@@ -134,21 +154,21 @@ static void close_recording(void *self)
 	op_perfdata_reader_destroy(recording->reader);
 	op_perfdata_queue_free(&recording->queue);
 	op_perfdata_header_free(&recording->header);
-	op_close_stream(&recording->file);
+	op_close(&recording->fd);
 	free(recording);
 }
 
 static bool open_recording(struct op_plan *plan, void **self, struct op_err *err)
 {
-	FILE *file = fopen(plan->input, "re");
+	int fd = open(plan->input, O_RDONLY | O_CLOEXEC);
 	struct recording *recording;
 
-	if (!file)
+	if (fd < 0)
 		return op_fail(err, errno, "name a file that you may read", "cannot read %s",
 			       plan->input);
 	recording = op_alloc(1, sizeof(*recording));
 	recording->plan = plan;
-	recording->file = file;
+	recording->fd = fd;
 	op_perfdata_header_init(&recording->header);
 	if (!read_header(recording, err)) {
 		close_recording(recording);
@@ -162,11 +182,10 @@ static bool open_recording(struct op_plan *plan, void **self, struct op_err *err
 /* A pipe has no build-ids, but one host, release and kernel address make it this kernel. */
 static bool is_running_kernel(const struct op_perfdata_header *header, uint64_t start)
 {
-	OP_AUTO_STREAM FILE *kallsyms = fopen("/proc/kallsyms", "re");
 	struct utsname system;
 
-	return start && kallsyms && !uname(&system) && !strcmp(system.nodename, header->host) &&
-	       !strcmp(system.release, header->release) && op_kallsyms_start(kallsyms) == start;
+	return start && !uname(&system) && !strcmp(system.nodename, header->host) &&
+	       !strcmp(system.release, header->release) && op_running_kernel_start() == start;
 }
 
 static void complete_map(const struct op_perfdata_header *header, struct op_record *record)
@@ -189,28 +208,32 @@ static void complete_map(const struct op_perfdata_header *header, struct op_reco
 	}
 }
 
-/* False if the sink declined one. */
-static bool deliver_ready(struct recording *recording, struct op_sink *sink)
+static bool decode_queued(void *context, const struct op_perfdata_record *raw,
+			  struct op_record *record)
 {
-	const struct op_queued *queued;
+	struct recording *recording = context;
+	enum op_decoded decoded = decode(&recording->header, raw, record);
 
-	while ((queued = op_perfdata_queue_peek(&recording->queue))) {
-		struct op_cursor bytes = op_cursor_over(queued->bytes, queued->size);
-		struct op_perfdata_record raw;
-		struct op_record record;
+	recording->unreadable += decoded == OP_DECODE_BAD;
+	if (decoded == OP_DECODED && record->kind == OP_RECORD_MAP)
+		complete_map(&recording->header, record);
+	return decoded == OP_DECODED;
+}
 
-		if (op_perfdata_take(&bytes, &raw) &&
-		    decode(&recording->header, &raw, &record) == OP_DECODED) {
-			if (record.kind == OP_RECORD_MAP)
-				complete_map(&recording->header, &record);
-			recording->time = OP_MAX(recording->time, recording->queue.first_time);
-			record.time = recording->time = OP_MAX(recording->time, record.time);
-			if (!sink->accept(sink, &record))
-				return false;
-		}
-		op_perfdata_queue_pop(&recording->queue);
+/* Time never runs backwards for the next sink, and starts with the first real record. */
+static bool forward(struct op_sink *sink, const struct op_record *record)
+{
+	struct recording *recording = (struct recording *)sink;
+	struct op_record late;
+
+	recording->time =
+		OP_MAX(recording->time, OP_MAX(record->time, recording->queue.first_time));
+	if (record->time < recording->time) {
+		late = *record;
+		late.time = recording->time;
+		record = &late;
 	}
-	return true;
+	return recording->next_sink->accept(recording->next_sink, record);
 }
 
 static bool is_worth_queueing(struct recording *recording, const struct op_perfdata_record *raw,
@@ -230,9 +253,38 @@ static bool is_worth_queueing(struct recording *recording, const struct op_perfd
 	return raw->type == PERF_RECORD_LOST || record->time;
 }
 
-static void stop_reading(struct recording *recording)
+static void queue_record(struct recording *recording, const struct op_perfdata_record *raw)
+{
+	struct op_record record;
+
+	if (raw->type == PERF_RECORD_SAMPLE)
+		op_perfdata_queue_add(&recording->queue, sample_time(&recording->header, raw),
+				      raw->whole);
+	else if (decode_queued(recording, raw, &record) &&
+		 is_worth_queueing(recording, raw, &record))
+		op_perfdata_queue_add(&recording->queue, record.time, raw->whole);
+}
+
+/* Reads until some records may go. False at the end. */
+static bool read_more(struct recording *recording)
+{
+	struct op_perfdata_record raw;
+
+	while (!recording->queue.has_ready) {
+		if (!op_perfdata_next(recording->reader, &raw))
+			return false;
+		if (raw.type == OP_PERFDATA_FINISHED_ROUND)
+			op_perfdata_queue_end_round(&recording->queue);
+		else if (raw.type < OP_PERFDATA_ATTR)
+			queue_record(recording, &raw);
+	}
+	return true;
+}
+
+static void finish(struct recording *recording)
 {
 	struct op_notes *warnings = &recording->plan->warnings;
+	struct op_record rest = { OP_RECORD_LOSS, .cpu = UINT32_MAX };
 
 	if (recording->header.is_cut || recording->reader->broken)
 		op_note(warnings,
@@ -241,50 +293,30 @@ static void stop_reading(struct recording *recording)
 	if (recording->unreadable)
 		op_note(warnings, "%llu of the recording's records are damaged, and were left out",
 			(unsigned long long)recording->unreadable);
-	op_perfdata_reader_destroy(recording->reader);
-	recording->reader = NULL;
-	op_perfdata_queue_end(&recording->queue);
-}
-
-static void read_one(struct recording *recording)
-{
-	struct op_perfdata_record raw;
-	struct op_record record;
-	enum op_decoded decoded;
-
-	if (!op_perfdata_next(recording->reader, &raw)) {
-		stop_reading(recording);
-		return;
+	if (recording->lost_in_totals > recording->lost) {
+		rest.lost = recording->lost_in_totals - recording->lost;
+		forward(&recording->sink, &rest);
 	}
-	if (raw.type == OP_PERFDATA_FINISHED_ROUND)
-		op_perfdata_queue_end_round(&recording->queue);
-	if (raw.type >= OP_PERFDATA_ATTR)
-		return;
-	decoded = decode(&recording->header, &raw, &record);
-	recording->unreadable += decoded == OP_DECODE_BAD;
-	if (decoded == OP_DECODED && is_worth_queueing(recording, &raw, &record))
-		op_perfdata_queue_add(&recording->queue, record.time, raw.whole);
 }
 
 static enum op_drained drain(void *self, struct op_sink *sink, struct op_err *err)
 {
 	struct recording *recording = self;
-	struct op_record rest = { OP_RECORD_LOSS, .cpu = UINT32_MAX };
 
 	(void)err;
-	for (;;) {
-		if (!deliver_ready(recording, sink))
+	recording->sink.accept = forward;
+	recording->next_sink = sink;
+	recording->queue.decode = decode_queued;
+	recording->queue.context = recording;
+	do {
+		if (!recording->all_read && !read_more(recording)) {
+			recording->all_read = true;
+			op_perfdata_queue_end(&recording->queue);
+		}
+		if (!op_perfdata_queue_deliver(&recording->queue, &recording->sink))
 			return OP_DRAINED_SOME;
-		if (!recording->reader)
-			break;
-		read_one(recording);
-	}
-	if (recording->lost_in_totals > recording->lost) {
-		rest.time = recording->time;
-		rest.lost = recording->lost_in_totals - recording->lost;
-		recording->lost = recording->lost_in_totals;
-		sink->accept(sink, &rest);
-	}
+	} while (!recording->all_read);
+	finish(recording);
 	return OP_DRAINED_ENDED;
 }
 

@@ -1,77 +1,110 @@
 /* Holds a recording's records until their order is certain. */
 #include "daemon/backend/perfdata/queue.h"
 
-/* Past this, in a file without rounds, the older half goes whatever may follow. */
-#define MAX_BYTES ((size_t)512 << 20)
+#include "daemon/order.h"
 
-static int by_time(const void *left, const void *right)
+/* Past this, in a file without rounds, everything goes whatever may follow. */
+#define MAX_BYTES ((size_t)1 << 30)
+
+struct op_perfdata_run {
+	struct op_buffer bytes;
+	size_t used; /* up to the end of `first` */
+	int64_t last_time;
+	bool has_first;
+	struct op_record first;
+};
+
+static void release(struct op_perfdata_queue *queue, int64_t watermark)
 {
-	const struct op_queued *a = left, *b = right;
-
-	if (a->time != b->time)
-		return a->time < b->time ? -1 : 1;
-	return (a->arrival > b->arrival) - (a->arrival < b->arrival);
-}
-
-static void release(struct op_perfdata_queue *queue, int64_t until, size_t at_most)
-{
-	struct op_queued *records = queue->records.at;
-
-	if (!queue->records.count)
-		return;
-	qsort(records, queue->records.count, sizeof(*records), by_time);
-	while (queue->ready < at_most && records[queue->ready].time <= until)
-		queue->ready++;
-	for (size_t i = 0; !queue->first_time && i < queue->records.count; i++)
-		queue->first_time = records[i].time;
+	queue->watermark = watermark;
+	queue->has_ready = true;
+	queue->last_run_is_open = false;
 }
 
 void op_perfdata_queue_add(struct op_perfdata_queue *queue, int64_t time, struct op_cursor record)
 {
-	struct op_queued *queued = OP_PUSH(&queue->records);
+	struct op_perfdata_run *run =
+		queue->last_run_is_open ? queue->runs.at[queue->runs.count - 1] : NULL;
 
-	*queued = (struct op_queued){ time, queue->arrivals++, op_realloc(NULL, record.left, 1),
-				      record.left };
-	memcpy(queued->bytes, record.at, record.left);
-	queue->bytes += record.left + 2 * sizeof(*queued);
+	if (!run || time < run->last_time) {
+		run = op_alloc(1, sizeof(*run));
+		*OP_PUSH(&queue->runs) = run;
+		queue->last_run_is_open = true;
+		queue->bytes += sizeof(*run);
+	}
+	op_put(&run->bytes, record.at, record.left);
+	run->last_time = time;
+	queue->bytes += record.left;
 	queue->latest = OP_MAX(queue->latest, time);
+	if (time && (!queue->first_time || time < queue->first_time))
+		queue->first_time = time;
 	if (queue->bytes > MAX_BYTES)
-		release(queue, INT64_MAX, queue->records.count / 2);
+		release(queue, INT64_MAX);
 }
 
 void op_perfdata_queue_end_round(struct op_perfdata_queue *queue)
 {
 	if (queue->latest_of_last_round)
-		release(queue, queue->latest_of_last_round, queue->records.count);
+		release(queue, queue->latest_of_last_round);
 	queue->latest_of_last_round = queue->latest;
 }
 
 void op_perfdata_queue_end(struct op_perfdata_queue *queue)
 {
-	release(queue, INT64_MAX, queue->records.count);
+	release(queue, INT64_MAX);
 }
 
-const struct op_queued *op_perfdata_queue_peek(const struct op_perfdata_queue *queue)
+static const struct op_record *peek(void *self, unsigned stream)
 {
-	return queue->next < queue->ready ? &queue->records.at[queue->next] : NULL;
+	struct op_perfdata_queue *queue = self;
+	struct op_perfdata_run *run = queue->runs.at[stream];
+
+	while (!run->has_first) {
+		struct op_cursor rest =
+			op_cursor_over(run->bytes.bytes + run->used, run->bytes.size - run->used);
+		struct op_perfdata_record raw;
+
+		if (!op_perfdata_take(&rest, &raw))
+			return NULL;
+		run->used += raw.whole.left;
+		run->has_first = queue->decode(queue->context, &raw, &run->first);
+	}
+	return &run->first;
 }
 
-void op_perfdata_queue_pop(struct op_perfdata_queue *queue)
+static void pop(void *self, unsigned stream)
 {
-	struct op_queued *records = queue->records.at;
+	((struct op_perfdata_queue *)self)->runs.at[stream]->has_first = false;
+}
 
-	queue->bytes -= records[queue->next].size + 2 * sizeof(*records);
-	free(records[queue->next++].bytes);
-	if (queue->next < queue->ready)
-		return;
-	queue->records.count -= queue->ready;
-	memmove(records, records + queue->ready, queue->records.count * sizeof(*records));
-	queue->next = queue->ready = 0;
+static void free_run(struct op_perfdata_queue *queue, struct op_perfdata_run *run)
+{
+	queue->bytes -= sizeof(*run) + run->bytes.size;
+	op_buffer_free(&run->bytes);
+	free(run);
+}
+
+bool op_perfdata_queue_deliver(struct op_perfdata_queue *queue, struct op_sink *sink)
+{
+	struct op_streams streams = { queue, queue->runs.count, peek, pop };
+	size_t kept = 0;
+
+	if (!op_order_merge(&streams, queue->watermark, sink))
+		return false;
+	for (size_t i = 0; i < queue->runs.count; i++) {
+		if (queue->runs.at[i]->has_first)
+			queue->runs.at[kept++] = queue->runs.at[i];
+		else
+			free_run(queue, queue->runs.at[i]);
+	}
+	queue->runs.count = kept;
+	queue->has_ready = false;
+	return true;
 }
 
 void op_perfdata_queue_free(struct op_perfdata_queue *queue)
 {
-	for (size_t i = queue->next; i < queue->records.count; i++)
-		free(queue->records.at[i].bytes);
-	free(queue->records.at);
+	for (size_t i = 0; i < queue->runs.count; i++)
+		free_run(queue, queue->runs.at[i]);
+	free(queue->runs.at);
 }

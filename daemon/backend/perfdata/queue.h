@@ -1,33 +1,33 @@
-/* Puts a recording's records in order of time. perf copies each CPU's buffer in turn, and marks
- * the end of each round: nothing still to come is older than the round before the last. */
+/* Puts a recording's records in order of time. perf copies each CPU's buffer in turn, so a file
+ * is a series of runs that are each in order. It also marks the end of each round of copying:
+ * nothing still to come is older than the round before the last. */
 #pragma once
 
-#include "libop/bytes.h"
+#include "daemon/backend/perfdata/reader.h"
+#include "daemon/record.h"
 #include "libop/memory.h"
 
-struct op_queued {
-	int64_t time; /* 0 for what perf made up before sampling began */
-	uint64_t arrival;
-	unsigned char *bytes;
-	size_t size;
-};
+struct op_perfdata_run;
 
-/* Zero is empty. */
 struct op_perfdata_queue {
-	OP_ARRAY(struct op_queued) records;
-	size_t next, ready; /* the records from `next` up to `ready` are sorted, and may go */
+	/* Set by the owner; the rest starts as zero. False leaves the record out. */
+	bool (*decode)(void *context, const struct op_perfdata_record *raw,
+		       struct op_record *record);
+	void *context;
+
+	OP_ARRAY(struct op_perfdata_run *) runs;
+	bool last_run_is_open;
 	size_t bytes;
-	uint64_t arrivals;
 	int64_t latest, latest_of_last_round;
-	int64_t first_time; /* the earliest that is not 0, once any record is ready */
+	int64_t first_time; /* the earliest that is not 0 */
+	int64_t watermark;
+	bool has_ready; /* records up to the watermark are waiting to be delivered */
 };
 
-/* These three are for when no record is ready. */
+/* The time is 0 for what perf made up before sampling began. */
 void op_perfdata_queue_add(struct op_perfdata_queue *queue, int64_t time, struct op_cursor record);
 void op_perfdata_queue_end_round(struct op_perfdata_queue *queue);
 void op_perfdata_queue_end(struct op_perfdata_queue *queue);
-
-/* NULL when none is ready. */
-const struct op_queued *op_perfdata_queue_peek(const struct op_perfdata_queue *queue);
-void op_perfdata_queue_pop(struct op_perfdata_queue *queue);
+/* False if the sink declined a record. */
+bool op_perfdata_queue_deliver(struct op_perfdata_queue *queue, struct op_sink *sink);
 void op_perfdata_queue_free(struct op_perfdata_queue *queue);

@@ -1,10 +1,11 @@
 /* The records of a perf.data file, in the file's order, with compression undone. */
 #pragma once
 
-#include <stdio.h>
 #include <zstd.h>
 
 #include "libop/bytes.h"
+
+#define OP_PERFDATA_HEADER_SIZE 8
 
 /* The records that perf adds to the kernel's. */
 enum op_perfdata_type {
@@ -26,7 +27,7 @@ struct op_perfdata_record {
 };
 
 struct op_perfdata_reader {
-	FILE *file;
+	int fd;
 	uint64_t at, end; /* in the file */
 	bool broken;	  /* it stopped at something that is not a whole record */
 
@@ -35,13 +36,30 @@ struct op_perfdata_reader {
 	bool may_hold_more; /* the decompressor filled all the room that it was given */
 	struct op_buffer plain;
 	size_t plain_used;
-	unsigned char record[UINT16_MAX + 1];
+
+	struct op_cursor unused; /* in the window */
+	unsigned char window[2 * (UINT16_MAX + 1)];
 };
 
-/* Borrows `file`, and reads it from `start` to `end`. */
-struct op_perfdata_reader *op_perfdata_reader_create(FILE *file, uint64_t start, uint64_t end);
+/* Borrows `fd`, and reads it from `start` to `end`. */
+struct op_perfdata_reader *op_perfdata_reader_create(int fd, uint64_t start, uint64_t end);
 /* NULL is fine. */
 void op_perfdata_reader_destroy(struct op_perfdata_reader *reader);
 bool op_perfdata_next(struct op_perfdata_reader *reader, struct op_perfdata_record *record);
+
 /* Takes one whole record from `bytes`. False, taking nothing, if it is not all there. */
-bool op_perfdata_take(struct op_cursor *bytes, struct op_perfdata_record *record);
+static inline bool op_perfdata_take(struct op_cursor *bytes, struct op_perfdata_record *record)
+{
+	const unsigned char *start = bytes->at;
+	struct op_cursor header = op_cursor_over(start, bytes->left);
+	uint32_t type = op_take_u32(&header);
+	uint16_t misc = op_take_u16(&header), size = op_take_u16(&header);
+
+	if (size < OP_PERFDATA_HEADER_SIZE || size > bytes->left || !op_take_bytes(bytes, size))
+		return false;
+	record->type = type;
+	record->misc = misc;
+	record->whole = op_cursor_over(start, size);
+	record->body = op_cursor_over(header.at, size - OP_PERFDATA_HEADER_SIZE);
+	return true;
+}
