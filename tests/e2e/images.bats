@@ -62,6 +62,21 @@ load ../lib/images
 	never_named '^outside$'
 }
 
+@test "a container's program that exited unseen is found through another of its processes" {
+	need_root
+	mkdir app
+	build_hot built exited_unseen
+	opctl --start
+	daemon=$(daemon_pid)
+	kill -STOP "$daemon"
+	ready unshare -m sh -ec 'mount -t tmpfs none app; cp built app/program; app/program 100
+		echo ready; exec sleep 600'
+	kill -CONT "$daemon"
+	rm built
+	snapshot
+	named exited_unseen /app/program
+}
+
 @test "a file that went before it could be opened stays unnamed, with a note" {
 	need_root
 	build_hot program first_build
@@ -160,9 +175,11 @@ load ../lib/images
 		for owner in 0 65534; do
 			./tiny_jit none unannounced | {
 				read -r pid address
+				kill -STOP "$pid"
 				echo "$address 100 from_user_$owner" >/tmp/draft
 				chown "$owner" /tmp/draft
 				mv /tmp/draft "/tmp/perf-$pid.map"
+				kill -CONT "$pid"
 			}
 		done'
 	snapshot

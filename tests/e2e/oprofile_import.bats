@@ -46,6 +46,10 @@ setup() {
 	CRUNCH=$(offset_of program crunch) MAIN=$(offset_of program main)
 }
 
+address_of() {
+	nm vmlinux | awk -v name="$1" '$3 == name { print "0x" $1 }'
+}
+
 write_program() {
 	MTIME=$(stat -c %Y program) sample_file "$APP/{dep}/$APP/$EVENT.all.all.all" \
 		$((CRUNCH + 1)) 70 $((CRUNCH + 2)) 20 "$MAIN" 10
@@ -94,8 +98,8 @@ write_program() {
 }
 
 @test "kernel samples are named from a vmlinux, which an archive takes along" {
-	build_hot vmlinux kernel_function -static -Wl,--defsym=_text=main-4096
-	offset=$(($(offset_of vmlinux kernel_function) - $(offset_of vmlinux main) + 4096))
+	build_hot vmlinux kernel_function -static -Wl,--defsym=_text=_start
+	offset=$(($(address_of kernel_function) - $(address_of _text)))
 	KERNEL=1 sample_file "$APP/{dep}/{root}$WORK/vmlinux/$EVENT.all.all.all" "$offset" 7
 	KERNEL=1 sample_file "$APP/{dep}/{root}/proc/kallsyms/$EVENT.all.all.all" "$offset" 2
 	snapshot --input=old

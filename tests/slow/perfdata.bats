@@ -58,8 +58,8 @@ agree() {
 	grep -q '^cc1 ' ours
 	diff ours theirs
 	snapshot --input=perf.data
-	equal "$(samples_where true) + $(jq '[.lost[]] | add // 0' report.json)" \
-		"$(perf script -F tid | wc -l) + 0"
+	equal $(($(samples_where true) + $(jq '.lost.no_mapping // 0' report.json))) \
+		"$(perf script -F tid | wc -l)"
 	equal "$(samples_where ".symbol == \"large_share\" and (.image | startswith(\"$WORK\")) and .app != .image")" 0
 }
 
