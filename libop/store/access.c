@@ -184,7 +184,7 @@ static bool prepare_folder(const struct op_folder *top, const char *name, const 
 static bool holds_only_a_store(const struct op_folder *top)
 {
 	static const char *const stems[] = { OP_SAMPLES_FOLDER, OP_KEPT_FOLDER, "settings",
-					     "tokens", "opd." };
+					     "opd." };
 	OP_AUTO_ENTRIES struct op_entries names = { 0 };
 	struct op_err ignored;
 	size_t ours = 0;

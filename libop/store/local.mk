@@ -1,5 +1,5 @@
 libop_libop_a_SOURCES += \
-	libop/when.c libop/when.h \
+	libop/when.c libop/when.h libop/when_fields.c libop/when_fields.h \
 	libop/store/access.c \
 	libop/store/builder.c libop/store/builder.h \
 	libop/store/codec.c libop/store/codec.h \
@@ -18,6 +18,7 @@ libop_libop_a_SOURCES += \
 	libop/store/shelves.c libop/store/shelves.h \
 	libop/store/sort.c libop/store/sort.h \
 	libop/store/span.c libop/store/span.h \
+	libop/store/summaries.c libop/store/summaries.h \
 	libop/store/survey.c libop/store/survey.h \
 	libop/store/tar.c libop/store/tar.h \
 	libop/store/thin.c libop/store/thin.h \

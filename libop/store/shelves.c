@@ -10,6 +10,8 @@
 #include "libop/store/span.h"
 
 #define FOLDER_BYTES 4096
+#define WORTH_THINNING 16384
+#define TIME_SLICE OP_SECOND
 
 static bool failure(struct op_shelves *shelves, const struct op_err *err)
 {
@@ -86,8 +88,10 @@ void op_shelves_open(struct op_shelves *shelves, const struct op_upkeep *upkeep,
 {
 	static const char *const names[] = { OP_HISTORY_SESSION, OP_CURRENT_SESSION };
 
-	*shelves =
-		(struct op_shelves){ upkeep, { OP_NO_FOLDER, OP_NO_FOLDER }, .err = first_failure };
+	*shelves = (struct op_shelves){ upkeep,
+					{ OP_NO_FOLDER, OP_NO_FOLDER },
+					.err = first_failure,
+					.deadline = op_monotonic_now() + TIME_SLICE };
 	for (size_t s = 0; s < OP_LENGTH(names); s++) {
 		OP_AUTO_ENTRIES struct op_entries writers = { 0 };
 		struct op_err err;
@@ -112,18 +116,36 @@ void op_shelves_close(struct op_shelves *shelves)
 		op_folder_close(&shelves->sessions[s]);
 }
 
-static uint64_t bytes_of(const op_span_names *names, size_t start, size_t end)
+static uint64_t bytes_of(const op_span_names *names)
 {
 	uint64_t bytes = 0;
 
-	for (size_t i = start; i < end; i++)
+	for (size_t i = 0; i < names->count; i++)
 		bytes += names->at[i].bytes;
 	return bytes;
 }
 
-uint64_t op_stretch_bytes(struct op_stretch stretch)
+struct op_traits op_traits_of(struct op_stretch stretch)
 {
-	return bytes_of(&stretch.shelf->listing.spans, stretch.start, stretch.end);
+	struct op_traits traits = { OP_BY_HOUR, .stuck = stretch.shelf->hands_off, .lean = true };
+
+	for (; stretch.start < stretch.end; stretch.start++) {
+		const struct op_span_name *span = op_first_span(stretch);
+
+		traits.finest = OP_MIN(traits.finest, span->resolution);
+		traits.to = OP_MAX(traits.to, span->to * OP_SECOND);
+		traits.bytes += span->bytes;
+		traits.stuck |= span->stuck;
+		traits.loose |= !span->packed;
+		traits.lean &= span->lean || span->bytes < WORTH_THINNING;
+	}
+	return traits;
+}
+
+bool op_shelves_have_time(struct op_shelves *shelves)
+{
+	shelves->unfinished |= op_monotonic_now() > shelves->deadline;
+	return !shelves->unfinished && !shelves->cannot_write;
 }
 
 uint64_t op_shelves_bytes(const struct op_shelves *shelves)
@@ -133,9 +155,8 @@ uint64_t op_shelves_bytes(const struct op_shelves *shelves)
 	for (size_t i = 0; i < shelves->all.count; i++) {
 		const struct op_listing *listing = &shelves->all.at[i].listing;
 
-		bytes += shelves->all.at[i].other_bytes +
-			 bytes_of(&listing->spans, 0, listing->spans.count) +
-			 bytes_of(&listing->summaries, 0, listing->summaries.count);
+		bytes += shelves->all.at[i].other_bytes + bytes_of(&listing->spans) +
+			 bytes_of(&listing->summaries);
 	}
 	return bytes;
 }

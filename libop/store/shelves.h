@@ -20,12 +20,16 @@ struct op_shelves {
 	bool failed;	   /* `err` has the first failure */
 	bool cannot_write; /* so only removing is worth trying */
 	struct op_err *err;
+	int64_t deadline; /* monotonic */
+	bool unfinished;
 };
 
 /* Also clears away litter, and seals the journals of writers that have gone. */
 void op_shelves_open(struct op_shelves *shelves, const struct op_upkeep *upkeep,
-		     const struct op_folder *samples, struct op_err *err);
+		     const struct op_folder *samples, struct op_err *first_failure);
 void op_shelves_close(struct op_shelves *shelves);
+/* Whether to start a piece of work that could wait. If time is up, sets `unfinished`. */
+bool op_shelves_have_time(struct op_shelves *shelves);
 uint64_t op_shelves_bytes(const struct op_shelves *shelves);
 
 /* Some neighbours on a shelf. */
@@ -34,7 +38,20 @@ struct op_stretch {
 	size_t start, end;
 };
 
-uint64_t op_stretch_bytes(struct op_stretch stretch);
+static inline struct op_span_name *op_first_span(struct op_stretch stretch)
+{
+	return &stretch.shelf->listing.spans.at[stretch.start];
+}
+
+struct op_traits {
+	enum op_resolution finest;
+	int64_t to; /* nanoseconds */
+	uint64_t bytes;
+	bool stuck, loose; /* any of them */
+	bool lean;	   /* all of them, or too small to matter */
+};
+
+struct op_traits op_traits_of(struct op_stretch stretch);
 
 /* On failure, these mark the spans as stuck. */
 

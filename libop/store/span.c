@@ -244,7 +244,7 @@ static bool scan_part(struct part *part)
 
 bool op_span_scan(const struct op_span *span, const struct op_scan *scan, struct op_err *err)
 {
-	struct part part = { .prefix = -1 };
+	struct part part = { .sample = "", .prefix = -1 };
 
 	if (span->errnum && scan->strict)
 		return op_fail(err, span->errnum, "check the disk", "cannot read %s", span->path);

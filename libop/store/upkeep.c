@@ -1,4 +1,4 @@
-/* The policy: what is merged, thinned, summarised and deleted, and in which order. */
+/* The policy: what is merged, thinned and deleted, and in which order. */
 #include "libop/store/upkeep.h"
 
 #include <fcntl.h>
@@ -7,70 +7,25 @@
 #include "libop/clock.h"
 #include "libop/kept/kept.h"
 #include "libop/store/evict.h"
-#include "libop/store/shelves.h"
+#include "libop/store/summaries.h"
 
-#define TIME_SLICE OP_SECOND
 #define MAX_LOOSE_IN_GROUP 32
-#define WORTH_THINNING 16384
-
-#define MAX_SUMMARY_ROWS 65536
-#define LONGEST_SUMMARY_HOURS 256
-#define SUMMARY_STEP 4
-/* A summary is made of spans that take this many bytes for each row that it may have. */
-#define SUMMARY_WORTH 32
 
 static const int64_t kept_for[] = { [OP_BY_TICK] = 6 * OP_HOUR, [OP_BY_MINUTE] = 3 * OP_DAY };
 /* The share of the budget that an hour gets, by its resolution. */
 static const unsigned allowance[] = { [OP_BY_TICK] = 16, [OP_BY_MINUTE] = 4, [OP_BY_HOUR] = 1 };
 
-struct round {
-	struct op_upkeep *upkeep;
-	struct op_shelves shelves;
-	uint64_t room; /* for spans */
-	int64_t deadline;
-};
-
-/* What the spans of a stretch have in common. */
-struct traits {
-	enum op_resolution finest;
-	int64_t to; /* nanoseconds */
-	bool stuck, loose, lean;
-};
-
-static struct op_span_name *span_at(struct op_stretch stretch)
-{
-	return &stretch.shelf->listing.spans.at[stretch.start];
-}
-
-static struct traits traits_of(struct op_stretch stretch)
-{
-	struct traits traits = { OP_BY_HOUR, .stuck = stretch.shelf->hands_off, .lean = true };
-
-	for (; stretch.start < stretch.end; stretch.start++) {
-		const struct op_span_name *span = span_at(stretch);
-
-		traits.finest = OP_MIN(traits.finest, span->resolution);
-		traits.to = OP_MAX(traits.to, span->to * OP_SECOND);
-		traits.stuck |= span->stuck;
-		traits.loose |= !span->packed;
-		traits.lean &= span->lean || span->bytes < WORTH_THINNING;
-	}
-	return traits;
-}
-
 /* Steps `at`, which starts as zero, over every span or every group of every shelf. */
-static bool next(struct round *round, struct op_stretch *at, bool groups)
+static bool next(struct op_shelves *shelves, struct op_stretch *at, bool groups)
 {
-	struct op_shelf *shelves = round->shelves.all.at;
+	size_t s = at->shelf ? (size_t)(at->shelf - shelves->all.at) : 0;
 
-	for (size_t s = at->shelf ? (size_t)(at->shelf - shelves) : 0; s < round->shelves.all.count;
-	     s++) {
-		const struct op_listing *listing = &shelves[s].listing;
-		size_t start = at->shelf == &shelves[s] ? at->end : 0;
+	for (size_t start = at->end; s < shelves->all.count; s++, start = 0) {
+		struct op_shelf *shelf = &shelves->all.at[s];
 
-		if (start < listing->spans.count) {
-			*at = (struct op_stretch){ &shelves[s], start,
-						   groups ? op_group_end(listing, start)
+		if (start < shelf->listing.spans.count) {
+			*at = (struct op_stretch){ shelf, start,
+						   groups ? op_group_end(&shelf->listing, start)
 							  : start + 1 };
 			return true;
 		}
@@ -78,20 +33,14 @@ static bool next(struct round *round, struct op_stretch *at, bool groups)
 	return false;
 }
 
-static bool has_time(struct round *round)
-{
-	round->upkeep->due |= op_monotonic_now() > round->deadline;
-	return !round->upkeep->due && !round->shelves.cannot_write;
-}
-
 /* The one that ends first, among those that can be changed and are finer than `below`. */
-static struct op_stretch oldest(struct round *round, bool groups, enum op_resolution below)
+static struct op_stretch oldest(struct op_shelves *shelves, bool groups, enum op_resolution below)
 {
 	struct op_stretch best = { 0 };
 	int64_t best_to = INT64_MAX;
 
-	for (struct op_stretch at = { 0 }; next(round, &at, groups);) {
-		struct traits traits = traits_of(at);
+	for (struct op_stretch at = { 0 }; next(shelves, &at, groups);) {
+		struct op_traits traits = op_traits_of(at);
 
 		if (!traits.stuck && traits.finest < below && traits.to < best_to) {
 			best = at;
@@ -101,30 +50,29 @@ static struct op_stretch oldest(struct round *round, bool groups, enum op_resolu
 	return best;
 }
 
-static void expire(struct round *round)
+/* Gives the time at which the next span will expire. */
+static int64_t expire(struct op_shelves *shelves)
 {
-	struct op_upkeep *upkeep = round->upkeep;
-
-	upkeep->next_expiry = INT64_MAX;
-	while (upkeep->keep) {
-		struct op_stretch span = oldest(round, false, OP_RESOLUTIONS);
+	for (int64_t keep = shelves->upkeep->keep; keep;) {
+		struct op_stretch span = oldest(shelves, false, OP_RESOLUTIONS);
 
 		if (!span.shelf)
-			return;
-		if (upkeep->now - traits_of(span).to < upkeep->keep) {
-			if (upkeep->keep < INT64_MAX - traits_of(span).to)
-				upkeep->next_expiry = traits_of(span).to + upkeep->keep;
-			return;
-		}
-		op_shelves_delete(&round->shelves, span.shelf, span.start);
+			break;
+
+		int64_t to = op_traits_of(span).to;
+
+		if (shelves->upkeep->now - to < keep)
+			return to + OP_MIN(keep, INT64_MAX - to);
+		op_shelves_delete(shelves, span.shelf, span.start);
 	}
+	return INT64_MAX;
 }
 
-static void age(struct round *round)
+static void age(struct op_shelves *shelves)
 {
-	for (struct op_stretch group = { 0 }; next(round, &group, true);) {
-		struct traits traits = traits_of(group);
-		int64_t elapsed = round->upkeep->now - traits.to;
+	for (struct op_stretch group = { 0 }; next(shelves, &group, true);) {
+		struct op_traits traits = op_traits_of(group);
+		int64_t elapsed = shelves->upkeep->now - traits.to;
 		enum op_resolution due = traits.finest;
 
 		while (due < OP_BY_HOUR && elapsed >= kept_for[due])
@@ -133,22 +81,23 @@ static void age(struct round *round)
 		bool untidy = traits.loose &&
 			      (elapsed > OP_HOUR || group.end - group.start > MAX_LOOSE_IN_GROUP);
 
-		if (traits.stuck || (due == traits.finest && !untidy) || !has_time(round))
+		if (traits.stuck || (due == traits.finest && !untidy) ||
+		    !op_shelves_have_time(shelves))
 			continue;
-		op_shelves_rewrite(&round->shelves, group, due, 0);
+		op_shelves_rewrite(shelves, group, due, 0);
 		group.end = op_group_end(&group.shelf->listing, group.start);
 	}
 }
 
 /* Thins the span that is furthest above its share. */
-static bool thin_one(struct round *round)
+static bool thin_one(struct op_shelves *shelves)
 {
 	struct op_stretch best = { 0 };
 	double most = 0, sum = 0, spans = 0;
 
-	for (struct op_stretch at = { 0 }; next(round, &at, false);) {
-		const struct op_span_name *span = span_at(at);
-		struct traits traits = traits_of(at);
+	for (struct op_stretch at = { 0 }; next(shelves, &at, false);) {
+		const struct op_span_name *span = op_first_span(at);
+		struct op_traits traits = op_traits_of(at);
 		int64_t seconds = OP_MIN(OP_MAX(span->to - span->from, 60), 3600);
 		double density =
 			(double)span->bytes / (double)seconds / allowance[span->resolution];
@@ -163,129 +112,52 @@ static bool thin_one(struct round *round)
 	if (!best.shelf)
 		return false;
 	/* One far above the rest goes down in one step, not in several halvings. */
-	op_shelves_rewrite(&round->shelves, best, OP_BY_TICK,
+	op_shelves_rewrite(shelves, best, OP_BY_TICK,
 			   (unsigned)OP_MIN(OP_MAX(most / (sum / spans), 2), 8));
 	return true;
 }
 
-static bool drop_a_summary(struct round *round)
+static bool drop_a_summary(struct op_shelves *shelves)
 {
-	for (size_t s = 0; s < round->shelves.all.count; s++) {
-		struct op_shelf *shelf = &round->shelves.all.at[s];
+	for (size_t s = 0; s < shelves->all.count; s++) {
+		struct op_shelf *shelf = &shelves->all.at[s];
 
 		if (!shelf->hands_off && shelf->listing.summaries.count &&
-		    op_shelves_drop_summary(&round->shelves, shelf, 0))
+		    op_shelves_drop_summary(shelves, shelf, 0))
 			return true;
 	}
 	return false;
 }
 
-static bool coarsen_one(struct round *round)
+static bool coarsen_one(struct op_shelves *shelves)
 {
-	struct op_stretch group = oldest(round, true, OP_BY_HOUR);
+	struct op_stretch group = oldest(shelves, true, OP_BY_HOUR);
 
 	if (group.shelf)
-		op_shelves_rewrite(&round->shelves, group, traits_of(group).finest + 1, 0);
+		op_shelves_rewrite(shelves, group, op_traits_of(group).finest + 1, 0);
 	return group.shelf;
 }
 
-static bool delete_one(struct round *round)
+static bool delete_one(struct op_shelves *shelves)
 {
-	struct op_stretch span = oldest(round, false, OP_RESOLUTIONS);
+	struct op_stretch span = oldest(shelves, false, OP_RESOLUTIONS);
 
 	if (span.shelf)
-		op_shelves_delete(&round->shelves, span.shelf, span.start);
+		op_shelves_delete(shelves, span.shelf, span.start);
 	return span.shelf;
 }
 
 /* After a failure, deleting waits for the retry, unless the disk is too full for anything else. */
-static void squeeze(struct round *round)
+static void squeeze(struct op_shelves *shelves, uint64_t room)
 {
-	const struct op_shelves *shelves = &round->shelves;
-
-	while (op_shelves_bytes(shelves) > round->room) {
+	while (op_shelves_bytes(shelves) > room) {
 		bool stuck_for_good = shelves->cannot_write || !shelves->failed ||
-				      op_shelves_bytes(shelves) > round->upkeep->max_disk;
+				      op_shelves_bytes(shelves) > shelves->upkeep->max_disk;
 
-		if (!(!shelves->cannot_write && thin_one(round)) && !drop_a_summary(round) &&
-		    !(!shelves->cannot_write && coarsen_one(round)) &&
-		    !(stuck_for_good && delete_one(round)))
+		if (!(!shelves->cannot_write && thin_one(shelves)) && !drop_a_summary(shelves) &&
+		    !(!shelves->cannot_write && coarsen_one(shelves)) &&
+		    !(stuck_for_good && delete_one(shelves)))
 			return;
-	}
-}
-
-static size_t summary_rows(const struct round *round)
-{
-	return OP_MIN(round->upkeep->part_rows, (size_t)MAX_SUMMARY_ROWS);
-}
-
-static bool is_worth_a_summary(const struct round *round, struct op_stretch stretch)
-{
-	return op_stretch_bytes(stretch) >= summary_rows(round) * SUMMARY_WORTH;
-}
-
-static void drop_stale_summaries(struct round *round, struct op_shelf *shelf)
-{
-	const struct op_listing *listing = &shelf->listing;
-
-	for (size_t i = listing->summaries.count; i--;) {
-		struct op_stretch stretch = { shelf, 0, 0 };
-
-		for (size_t start = 0; !stretch.end && start < listing->spans.count; start++)
-			stretch = (struct op_stretch){
-				shelf, start,
-				op_summary_end(listing, &listing->summaries.at[i], start)
-			};
-		if (!stretch.end || !is_worth_a_summary(round, stretch))
-			op_shelves_drop_summary(&round->shelves, shelf, i);
-	}
-}
-
-static bool needs_summary(const struct round *round, struct op_stretch block)
-{
-	const struct op_listing *listing = &block.shelf->listing;
-	struct traits traits = traits_of(block);
-
-	/* The block that expiry is eating would be summarised anew every hour. */
-	if (traits.stuck || traits.lean || (!block.start && span_at(block)->first > 1) ||
-	    !is_worth_a_summary(round, block))
-		return false;
-	for (size_t i = 0; i < listing->summaries.count; i++)
-		if (op_summary_end(listing, &listing->summaries.at[i], block.start) == block.end)
-			return false;
-	return true;
-}
-
-/* A block is the spans of `hours` aligned hours, once no more can join them. */
-static void summarise_blocks(struct round *round, struct op_shelf *shelf, int64_t hours)
-{
-	const struct op_upkeep *upkeep = round->upkeep;
-	const op_span_names *spans = &shelf->listing.spans;
-	int64_t open =
-		op_hour_of(upkeep->journal_end ? upkeep->journal_end : upkeep->now / OP_SECOND);
-
-	for (struct op_stretch block = { shelf, 0, 0 }; block.end < spans->count;) {
-		int64_t number = op_hour_of(spans->at[block.end].to) / hours;
-
-		block.start = block.end;
-		while (block.end < spans->count &&
-		       op_hour_of(spans->at[block.end].to) / hours == number)
-			block.end++;
-		if (number < open / hours && needs_summary(round, block) && has_time(round))
-			op_shelves_summarise(&round->shelves, block, summary_rows(round));
-	}
-}
-
-static void summarise(struct round *round)
-{
-	for (size_t s = 0; s < round->shelves.all.count; s++) {
-		struct op_shelf *shelf = &round->shelves.all.at[s];
-
-		if (shelf->hands_off)
-			continue;
-		drop_stale_summaries(round, shelf);
-		for (int64_t hours = 1; hours <= LONGEST_SUMMARY_HOURS; hours *= SUMMARY_STEP)
-			summarise_blocks(round, shelf, hours);
 	}
 }
 
@@ -313,39 +185,38 @@ static bool images_have_changed(struct op_upkeep *upkeep, const struct op_folder
 	return before.tv_sec != status.st_mtim.tv_sec || before.tv_nsec != status.st_mtim.tv_nsec;
 }
 
-static int64_t oldest_start(struct round *round)
+static int64_t oldest_start(struct op_shelves *shelves)
 {
-	int64_t from = round->upkeep->now / OP_SECOND;
+	int64_t from = shelves->upkeep->now / OP_SECOND;
 
-	for (struct op_stretch at = { 0 }; next(round, &at, false);)
-		from = OP_MIN(from, span_at(at)->from);
-	return round->upkeep->journal_end ? OP_MIN(from, round->upkeep->journal_end) : from;
+	for (struct op_stretch at = { 0 }; next(shelves, &at, false);)
+		from = OP_MIN(from, op_first_span(at)->from);
+	return shelves->upkeep->journal_end ? OP_MIN(from, shelves->upkeep->journal_end) : from;
 }
 
 static bool tidy(struct op_upkeep *upkeep, const struct op_folder *top, struct op_err *err)
 {
 	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
-	struct round round = { upkeep, .room = room_for_spans(upkeep, top),
-			       .deadline = op_monotonic_now() + TIME_SLICE };
+	uint64_t room = room_for_spans(upkeep, top);
+	struct op_shelves shelves;
 	int64_t hour = op_hour_of(upkeep->now / OP_SECOND);
 
 	if (!op_folder_open(&samples, top, OP_SAMPLES_FOLDER, err))
 		return false;
-	upkeep->due = false;
-	op_shelves_open(&round.shelves, upkeep, &samples, err);
-	expire(&round);
-	age(&round);
-	summarise(&round);
-	squeeze(&round);
-	if (hour != upkeep->hour && !round.shelves.failed)
-		op_evict_unused(top, oldest_start(&round) * OP_SECOND);
+	op_shelves_open(&shelves, upkeep, &samples, err);
+	upkeep->next_expiry = expire(&shelves);
+	age(&shelves);
+	op_keep_summaries(&shelves);
+	squeeze(&shelves, room);
+	if (hour != upkeep->hour && !shelves.failed)
+		op_evict_unused(top, oldest_start(&shelves) * OP_SECOND);
 	upkeep->hour = hour;
 	/* What could not be removed is no reason to look again at every tick. */
-	upkeep->span_bytes = OP_MIN(op_shelves_bytes(&round.shelves), round.room);
-	upkeep->due |= round.shelves.failed;
-	op_shelves_close(&round.shelves);
+	upkeep->span_bytes = OP_MIN(op_shelves_bytes(&shelves), room);
+	upkeep->due = shelves.failed || shelves.unfinished;
+	op_shelves_close(&shelves);
 	malloc_trim(0);
-	return !round.shelves.failed;
+	return !shelves.failed;
 }
 
 bool op_upkeep_run(struct op_upkeep *upkeep, struct op_err *err)

@@ -115,7 +115,7 @@ static void print_top(FILE *out, const struct op_report *report, const struct op
 
 			print_label(out, ",", op_series_key(report, i), value ? value : "");
 		}
-		fprintf(out, "} %.15g\n", (double)series->total.weight / (of_time ? OP_SECOND : 1));
+		fprintf(out, "} %.15g\n", (double)series->total.weight / (of_time ? 1e9 : 1));
 	}
 }
 

@@ -54,6 +54,7 @@ spin() {
 }
 
 # In a mount namespace of its own.
+# shellcheck disable=SC2317
 disk_full_story() {
 	set -e
 	trap 'opctl --shutdown' EXIT
@@ -91,9 +92,8 @@ disk_full_story() {
 @test "on a full disk old data reads, leftovers go and drops are counted" {
 	spin
 	mkdir small
-	export OPKIT_SESSION_DIR=$WORK/small/session
 	declare -f disk_full_story stored status kill_daemon eventually holds equal >functions
-	unshare -m bash -c '. ./functions; disk_full_story' 3>&-
+	OPKIT_SESSION_DIR=$WORK/small/session unshare -m bash -c '. ./functions; disk_full_story' 3>&-
 }
 
 @test "a session directory that is deleted is noticed, and begun again" {
