@@ -2,8 +2,8 @@
  *
  * The model is fitted to a real recording. How fast its distinct counts grow with its samples
  * gives the exponent of a Zipf law over endless ranks. The first ranks are the recording's own
- * counts. Each later one is one of those, with another address and another innermost caller, and
- * one in 16 lies in a binary that is built anew each day.
+ * counts. Each later one is one of those, with another address and another innermost caller. One
+ * binary in 16 is built anew each day.
  *
  * Ticks are as long as what the store will have made of them by the end: hours, then minutes, then
  * ten seconds. Each has its full number of samples, but no more than a set number of counts, drawn
@@ -93,7 +93,6 @@ static op_id rebuilt_image(struct tick *tick, op_id image)
 	uint64_t build = mix((uint64_t)tick->day);
 
 	memcpy(row.identity.bytes, &build, sizeof(build));
-	row.path = op_intern(tick->profile, "/srv/deployed/service");
 	row.build_id = 0;
 	return op_table_add(&tick->profile->images, &row);
 }
@@ -103,6 +102,8 @@ static void add_rank(const struct model *model, struct tick *tick, double rank, 
 	uint64_t number = (uint64_t)fmin(rank, 1e18) - 1, hash = mix(number);
 	uint64_t known = model->real->counts.count;
 	struct op_count_key key = model->ranked[number < known ? number : hash % known].key;
+	bool rebuilt = key.image % REBUILT_EVERY == 0 &&
+		       op_image_at(model->real, key.image)->kind == OP_IMAGE_FILE;
 
 	key.event = op_copy_event(&tick->copier, key.event);
 	key.image = op_copy_image(&tick->copier, key.image);
@@ -119,9 +120,9 @@ static void add_rank(const struct model *model, struct tick *tick, double rank, 
 		if (caller.image)
 			key.stack = op_add_frame(tick->profile, caller.caller, caller.image,
 						 caller.offset);
-		if ((hash >> 32) % REBUILT_EVERY == 0)
-			key.image = rebuilt_image(tick, key.image);
 	}
+	if (rebuilt)
+		key.image = rebuilt_image(tick, key.image);
 	op_add_count(tick->profile, &key, samples, samples * (OP_SECOND / RATE));
 }
 
