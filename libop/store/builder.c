@@ -3,6 +3,7 @@
 
 #include "libop/clock.h"
 #include "libop/profile_copy.h"
+#include "libop/store/gaps.h"
 #include "libop/store/thin.h"
 
 #define MAX_LOOSE_IMAGES 512
@@ -100,6 +101,8 @@ static void replace_sum(struct op_builder *builder, struct op_profile *sum)
 
 static bool write_sum(struct op_builder *builder, bool loose, struct op_err *err)
 {
+	op_join_gaps(builder->sum);
+
 	bool done = op_span_draft_add(&builder->draft, builder->sum, loose, err);
 
 	builder->counts_out += builder->sum->counts.count;

@@ -9,6 +9,7 @@ libop_libop_a_SOURCES += \
 	libop/store/envelope.c libop/store/envelope.h \
 	libop/store/evict.c libop/store/evict.h \
 	libop/store/export.h \
+	libop/store/gaps.c libop/store/gaps.h \
 	libop/store/journal.c libop/store/journal.h \
 	libop/store/listing.c libop/store/listing.h \
 	libop/store/reader.c libop/store/reader.h \

@@ -23,7 +23,7 @@ kill_daemon() {
 }
 
 spin() {
-	background timeout 300 sh -c 'while :; do :; done'
+	background sh -c 'ulimit -t 300; while :; do :; done'
 }
 
 @test "100 SIGKILLs lose nothing that was stored, and count nothing twice" {

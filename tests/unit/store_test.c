@@ -292,6 +292,25 @@ static void time_without_a_writer_is_a_gap(void **state)
 	assert_string_equal(query_sums((struct op_query){ .session_dir = *state }, NULL).gaps, "");
 }
 
+static void a_pause_of_many_ticks_is_one_gap(void **state)
+{
+	struct op_writer *writer = open_writer((struct op_writer_setup){ *state, .sole = true });
+	static const char *const reasons[] = { "paused", "paused", "released", "paused" };
+
+	for (int64_t i = 0; i < (int64_t)OP_LENGTH(reasons); i++) {
+		int64_t from = EPOCH + i * OP_SECOND;
+		OP_AUTO_PROFILE struct op_profile *tick = make_tick(from, from + OP_SECOND, 1, 1);
+
+		op_table_add(&tick->gaps,
+			     &(struct op_gap_row){ from, from + OP_SECOND,
+						   .reason = op_intern(tick, reasons[i]) });
+		OK(op_writer_append(writer, tick, &err));
+	}
+	OK(op_writer_seal(writer, &err));
+	op_writer_close(writer);
+	assert_string_equal(stored_sums(*state).gaps, "paused 0-2;released 2-3;paused 3-4;");
+}
+
 static void reset_save_and_purge(void **state)
 {
 	OP_AUTO_NOTES struct op_notes notes = { 0 };
@@ -414,6 +433,7 @@ int main(void)
 		SCRATCH_TEST(damage_to_a_journal_costs_one_tick),
 		SCRATCH_TEST(a_newer_version_is_refused_and_left),
 		SCRATCH_TEST(time_without_a_writer_is_a_gap),
+		SCRATCH_TEST(a_pause_of_many_ticks_is_one_gap),
 		SCRATCH_TEST(reset_save_and_purge),
 		SCRATCH_TEST(a_deleted_directory_is_begun_again),
 		SCRATCH_TEST(a_run_is_found_by_its_link),
