@@ -99,6 +99,7 @@ disk_full_story() {
 @test "a session directory that is deleted is noticed, and begun again" {
 	spin
 	opctl --start --tick=100ms
+	eventually 30 oprep >/dev/null
 	deleted() { rm -rf session 2>/dev/null; }
 	eventually 10 deleted
 	eventually 30 status '.warnings | any(test("deleted"))'

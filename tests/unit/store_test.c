@@ -298,7 +298,7 @@ static void a_pause_of_many_ticks_is_one_gap(void **state)
 	static const char *const reasons[] = { "paused", "paused", "released", "paused" };
 
 	for (int64_t i = 0; i < (int64_t)OP_LENGTH(reasons); i++) {
-		int64_t from = EPOCH + i * OP_SECOND;
+		int64_t from = EPOCH + (5 + i) * OP_SECOND;
 		OP_AUTO_PROFILE struct op_profile *tick = make_tick(from, from + OP_SECOND, 1, 1);
 
 		op_table_add(&tick->gaps,
@@ -308,7 +308,7 @@ static void a_pause_of_many_ticks_is_one_gap(void **state)
 	}
 	OK(op_writer_seal(writer, &err));
 	op_writer_close(writer);
-	assert_string_equal(stored_sums(*state).gaps, "paused 0-2;released 2-3;paused 3-4;");
+	assert_string_equal(stored_sums(*state).gaps, "paused 5-7;released 7-8;paused 8-9;");
 }
 
 static void reset_save_and_purge(void **state)
