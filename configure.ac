@@ -105,6 +105,7 @@ OP_OPTIONAL_PKG([KMOD], [libkmod], [module loading], [libkmod])
 OP_OPTIONAL_PKG([SECCOMP], [libseccomp], [system call filter for parsers], [libseccomp])
 OP_OPTIONAL_PKG([PROTOBUF], [protobuf-c], [pprof output], [libprotobuf-c zlib], [$have_protoc])
 OP_OPTIONAL_PKG([ARCHIVE], [libarchive], [archives], [libarchive])
+OP_OPTIONAL_PKG([CURL], [libcurl], [--push], [libcurl])
 AC_SUBST([OPTIONAL_CFLAGS])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [summary="$summary

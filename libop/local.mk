@@ -6,6 +6,7 @@ libop_libop_a_SOURCES += \
 	libop/file.c libop/file.h \
 	libop/memory.c libop/memory.h \
 	libop/notes.c libop/notes.h \
+	libop/privileges.c libop/privileges.h \
 	libop/profile.c libop/profile.h \
 	libop/profile_copy.c libop/profile_copy.h \
 	libop/table.c libop/table.h \

@@ -42,8 +42,10 @@ uninstall-oprep-names:
 	for name in $(OPREP_NAMES); do rm -f "$(DESTDIR)$(bindir)/$$name"; done
 endif
 
+include report/cluster/local.mk
 include report/history/local.mk
 include report/pictures/local.mk
+include report/push/local.mk
 include report/source/local.mk
 include report/symbols/local.mk
 include report/waits/local.mk

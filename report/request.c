@@ -55,7 +55,8 @@ void op_request_free(struct op_request *request)
 			  request->root,	 request->format,
 			  request->output,	 annotate->output_dir,
 			  request->archive.file, request->archive.directory,
-			  request->vmlinux,	 request->keep_names };
+			  request->vmlinux,	 request->keep_names,
+			  request->push,	 request->push_config };
 
 	for (size_t i = 0; i < OP_LENGTH(lists); i++)
 		op_words_free(lists[i]);

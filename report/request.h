@@ -36,6 +36,8 @@ enum op_view {
 	OP_VIEW_TOP,
 	OP_VIEW_SESSIONS,
 	OP_VIEW_VERIFY,
+	OP_VIEW_IMBALANCE,
+	OP_VIEW_PUSH,
 	OP_VIEWS
 };
 
@@ -117,6 +119,8 @@ struct op_request {
 	int64_t step;	   /* --step, for --timeline and --by=time; nanoseconds */
 	int64_t window;	   /* --window, for --top; nanoseconds */
 	char *keep_names;  /* an identity: the store asks for this before it evicts a binary */
+	char *push, *push_config;
+	bool push_resume; /* for the daemon: from its saved position */
 	struct op_annotate_options annotate;
 	struct op_archive_options archive;
 };

@@ -127,6 +127,7 @@ static void print_json(const struct status *status)
 	json_object_object_add(answer, "lost", lost);
 	op_json_add_notes(answer, "released", &status->released);
 	add_store(answer, &status->survey);
+	json_object_object_add(answer, "push", json_object_get(told(status, "push")));
 	op_json_add_notes(answer, "warnings", &status->warnings);
 	op_answer_print(answer);
 }
@@ -221,6 +222,16 @@ static void say_store(const struct status *status)
 		       op_resolution_name(survey->oldest_resolution));
 }
 
+static void say_push(json_object *push)
+{
+	if (push)
+		op_say("Pushed: %s samples, up to %s; %s were too old, and %s refused",
+		       json_object_get_string(json_object_object_get(push, "sent")),
+		       op_json_text(push, "position", ""),
+		       json_object_get_string(json_object_object_get(push, "too_old")),
+		       json_object_get_string(json_object_object_get(push, "refused")));
+}
+
 static void print_text(const struct status *status)
 {
 	say_opcontrol_lines(status);
@@ -236,6 +247,7 @@ static void print_text(const struct status *status)
 		say_list("Counters released for", status->released.at, status->released.count,
 			 ", ");
 	say_store(status);
+	say_push(told(status, "push"));
 	for (size_t i = 0; i < status->warnings.count; i++)
 		op_say("Warning: %s", status->warnings.at[i]);
 }

@@ -55,6 +55,9 @@ bool op_collector_init(struct op_collector *collector, const struct op_daemon_op
 	    op_publisher_create(&collector->store, true, &collector->publisher, err)) {
 		if (op_sampler_init(&collector->sampler, &collector->plan, collector->host, err)) {
 			op_machine_init(&collector->machine);
+			if (!options->standalone)
+				op_pusher_configure(&collector->pusher, options->session_dir,
+						    &collector->settings);
 			return true;
 		}
 		op_publisher_destroy(collector->publisher, &ignored);
@@ -65,6 +68,7 @@ bool op_collector_init(struct op_collector *collector, const struct op_daemon_op
 
 bool op_collector_finish(struct op_collector *collector, struct op_err *err)
 {
+	op_pusher_stop(&collector->pusher);
 	/* A daemon that never got going leaves no trace in the store. */
 	if (collector->running || collector->options->paused ||
 	    collector->sampler.attributor.tick->number > 1)
@@ -187,9 +191,11 @@ static bool take_effect(struct op_collector *collector, struct op_notes *notes, 
 					: op_plan_choose(&collector->plan, collector->tokens.count,
 							 &collector->withheld, err));
 
-	if (done)
-		op_publisher_configure(collector->publisher, &collector->store);
-	return done;
+	if (!done)
+		return false;
+	op_publisher_configure(collector->publisher, &collector->store);
+	op_pusher_configure(&collector->pusher, collector->plan.session_dir, &collector->settings);
+	return true;
 }
 
 void op_collector_obey_tokens(struct op_collector *collector)
@@ -283,6 +289,7 @@ void op_collector_tick(struct op_collector *collector)
 
 	if (due)
 		op_collector_flush(collector, plain_job);
+	op_pusher_tick(&collector->pusher, collector->plan.session_dir, &collector->settings);
 
 	bool handed_over = tokens_changed(collector);
 

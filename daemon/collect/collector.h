@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/collect/publisher.h"
+#include "daemon/collect/pusher.h"
 #include "daemon/collect/sampler.h"
 #include "daemon/collect/watchdog.h"
 #include "daemon/service/options.h"
@@ -24,6 +25,7 @@ struct op_collector {
 
 	struct op_sampler sampler;
 	struct op_publisher *publisher;
+	struct op_pusher pusher;
 	struct op_watchdog watchdog;
 	struct op_machine_accounts machine;
 

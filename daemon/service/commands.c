@@ -54,6 +54,7 @@ static void status(struct op_collector *collector, const struct command *command
 		json_object_array_add(events, json_object_new_string(collector->events[i].name));
 	json_object_object_add(reply, "events", events);
 	op_collector_warnings(collector, &warnings);
+	op_pusher_report(&collector->pusher, collector->plan.session_dir, reply, &warnings);
 
 	uint64_t unwritten = op_publisher_report(collector->publisher, &warnings);
 

@@ -91,6 +91,10 @@ bool op_daemon_settings(const struct op_daemon_options *options, const struct op
 	op_settings_init(settings);
 	if (options->standalone && !options->input)
 		settings->tick = OP_SECOND;
-	return op_settings_parse(settings, text, path, NULL, err) &&
-	       op_settings_apply(settings, &options->changes, err);
+	if (!op_settings_parse(settings, text, path, NULL, err) ||
+	    !op_settings_apply(settings, &options->changes, err))
+		return false;
+	return !options->standalone || !settings->push ||
+	       op_fail(err, 0, "send this profile afterwards, with oprep --push=URL",
+		       "only the system-wide daemon pushes");
 }

@@ -22,6 +22,8 @@ void op_settings_free(struct op_settings *settings)
 	free(settings->backend);
 	free(settings->vmlinux);
 	free(settings->group);
+	free(settings->push);
+	free(settings->push_config);
 	op_words_free(&settings->events);
 	op_words_free(&settings->images);
 	op_words_free(&settings->labels);

@@ -36,8 +36,9 @@ struct op_settings {
 				   */
 	int64_t tick, keep;	  /* nanoseconds */
 	uint64_t max_disk, max_memory;
-	char *group;		/* or NULL */
-	struct op_words labels; /* KEY=VALUE */
+	char *group;		  /* or NULL */
+	char *push, *push_config; /* a URL and a path; or NULL */
+	struct op_words labels;	  /* KEY=VALUE */
 };
 
 /* The defaults. */

@@ -146,6 +146,18 @@ const struct op_setting op_setting_table[] = {
 	  .placeholder = "KEY=VALUE",
 	  .type = &op_labels_setting,
 	  .help = "put a label on every sample; repeatable; KEY= takes it off" },
+	{ .key = "push",
+	  .placeholder = "URL",
+	  .initial = "none",
+	  .type = &op_push_setting,
+	  FIELD(push),
+	  .help = "send profiles to this Pyroscope server (none)" },
+	{ .key = "push-config",
+	  .placeholder = "FILE",
+	  .initial = "none",
+	  .type = &op_push_config_setting,
+	  FIELD(push_config),
+	  .help = "the file with the tenant and credentials for --push (none)" },
 	{ 0 },
 };
 

@@ -131,6 +131,10 @@ static bool check_general(const struct op_arguments *command, struct op_err *err
 	const struct conflict conflicts[] = {
 		{ r->exclude_dependent && command->merges_libraries,
 		  "--exclude-dependent and --merge=lib do not go together", "leave one out" },
+		{ r->push && r->view != OP_VIEW_PUSH, "--push does not go with another view",
+		  "leave one out" },
+		{ (r->push_config || r->push_resume) && !r->push, "there is nowhere to push to",
+		  "add --push=URL" },
 		{ r->gate && !r->differential, "--fail-over has nothing to compare with",
 		  "add --baseline=PATH" },
 		{ r->view == OP_VIEW_ANNOTATE && !annotate->source && !annotate->assembly,
@@ -188,6 +192,10 @@ bool op_settle_arguments(struct op_arguments *command, struct op_err *err)
 		return false;
 	settle_session_dir(request);
 	settle_persona(request);
+	if (request->push && request->view == OP_VIEW_PROFILE)
+		request->view = OP_VIEW_PUSH;
+	if (request->view == OP_VIEW_IMBALANCE)
+		op_words_include(&request->by, "rank");
 	settle_output(command);
 	request->show_address |= request->details;
 	request->symbols |= request->details || request->callgraph || request->inclusive ||

@@ -24,6 +24,10 @@ extern const struct op_format op_format_archive;
 /* Waits. */
 extern const struct op_format op_format_locks_text, op_format_locks_json, op_format_locks_csv;
 
+/* Clusters and fleets. */
+extern const struct op_format op_format_imbalance_text, op_format_imbalance_json,
+	op_format_imbalance_csv, op_format_push;
+
 static const struct op_format *const formats[] = {
 	&op_format_text,
 	&op_format_json,
@@ -60,6 +64,12 @@ static const struct op_format *const formats[] = {
 	&op_format_locks_text,
 	&op_format_locks_json,
 	&op_format_locks_csv,
+
+	/* Clusters and fleets. */
+	&op_format_imbalance_text,
+	&op_format_imbalance_json,
+	&op_format_imbalance_csv,
+	&op_format_push,
 };
 
 static const char *const view_names[OP_VIEWS] = {
@@ -67,7 +77,8 @@ static const char *const view_names[OP_VIEWS] = {
 	[OP_VIEW_LOCKS] = "--locks",	 [OP_VIEW_ANNOTATE] = "--annotate",
 	[OP_VIEW_ARCHIVE] = "--archive", [OP_VIEW_TIMELINE] = "--timeline",
 	[OP_VIEW_TOP] = "--top",	 [OP_VIEW_SESSIONS] = "--sessions",
-	[OP_VIEW_VERIFY] = "--verify",
+	[OP_VIEW_VERIFY] = "--verify",	 [OP_VIEW_IMBALANCE] = "--imbalance",
+	[OP_VIEW_PUSH] = "--push",
 };
 
 bool op_format_find(enum op_view view, const char *name, const struct op_format **format,

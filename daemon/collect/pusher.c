@@ -1,0 +1,113 @@
+/* Starting and reaping the pushing child. */
+#include "daemon/collect/pusher.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libop/clock.h"
+#include "libop/control/protocol.h"
+#include "libop/file.h"
+#include "libop/push/progress.h"
+#include "libop/text.h"
+
+#define TICKS_BETWEEN_PUSHES 6
+#define LONGEST_PUSH (15 * OP_MINUTE)
+
+void op_pusher_stop(struct op_pusher *pusher)
+{
+	if (!pusher->child)
+		return;
+	kill(pusher->child, SIGKILL);
+	/* Bounded: one that is stuck in a file system must not take the daemon with it. */
+	for (int tries = 0; tries < 1000 && !waitpid(pusher->child, NULL, WNOHANG); tries++)
+		usleep(1000);
+	pusher->child = 0;
+}
+
+void op_pusher_configure(struct op_pusher *pusher, const char *session_dir,
+			 const struct op_settings *settings)
+{
+	op_pusher_stop(pusher);
+	op_push_progress_begin(session_dir, settings->push, op_wall_now());
+	pusher->started = op_monotonic_now();
+}
+
+static bool spawn(pid_t *child, char **arguments)
+{
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t attributes;
+	sigset_t none;
+
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawn_file_actions_init(&files);
+	/* What goes wrong is told through the saved position. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+
+	bool started = !posix_spawn(child, arguments[0], &files, &attributes, arguments, environ);
+
+	posix_spawn_file_actions_destroy(&files);
+	posix_spawnattr_destroy(&attributes);
+	return started;
+}
+
+static bool start(pid_t *child, const char *session_dir, const struct op_settings *settings)
+{
+	OP_AUTO_FREE char *program = NULL;
+	OP_AUTO_FREE char *dir = op_format("--session-dir=%s", session_dir);
+	OP_AUTO_FREE char *url = op_format("--push=%s", settings->push);
+	OP_AUTO_FREE char *config =
+		settings->push_config ? op_format("--push-config=%s", settings->push_config) : NULL;
+	struct op_err ignored;
+
+	/* Again each time, in case the session directory was deleted and made anew. */
+	op_push_progress_begin(session_dir, settings->push, op_wall_now());
+	return op_find_program("report", "oprep", &program, &ignored) &&
+	       spawn(child, (char *[]){ program, dir, url, "--push-resume", config, NULL });
+}
+
+void op_pusher_tick(struct op_pusher *pusher, const char *session_dir,
+		    const struct op_settings *settings)
+{
+	int64_t since = op_monotonic_now() - pusher->started;
+
+	if (pusher->child && waitpid(pusher->child, NULL, WNOHANG))
+		pusher->child = 0;
+	if (since > LONGEST_PUSH)
+		op_pusher_stop(pusher);
+	if (!settings->push || pusher->child ||
+	    since < TICKS_BETWEEN_PUSHES * settings->tick - settings->tick / 2)
+		return;
+	pusher->started += since;
+	pusher->cannot_start = !start(&pusher->child, session_dir, settings);
+	if (pusher->cannot_start)
+		pusher->child = 0;
+}
+
+void op_pusher_report(const struct op_pusher *pusher, const char *session_dir, json_object *status,
+		      struct op_notes *warnings)
+{
+	struct op_push_progress progress;
+
+	if (!op_push_progress_read(session_dir, &progress))
+		return;
+
+	json_object *push = json_object_new_object();
+
+	op_json_add_text(push, "position", op_utc_text(progress.position).text);
+	json_object_object_add(push, "sent", json_object_new_int64((int64_t)progress.sent));
+	json_object_object_add(push, "too_old", json_object_new_int64((int64_t)progress.too_old));
+	json_object_object_add(push, "refused", json_object_new_int64((int64_t)progress.refused));
+	json_object_object_add(status, "push", push);
+	if (progress.trouble[0])
+		op_note(warnings, "the last push had trouble: %s", progress.trouble);
+	if (pusher->cannot_start)
+		op_note(warnings, "nothing is pushed, because oprep cannot be run; install it again");
+}

@@ -1,0 +1,111 @@
+/* One checksummed record of a fixed size, rewritten in place. */
+#include "libop/push/progress.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "libop/file.h"
+
+#define MAGIC "opkpush1"
+/* Within one sector, so that a power cut leaves the old record or the new one. */
+#define RECORD_SIZE 512
+#define TROUBLE_SIZE (RECORD_SIZE - 9 * 8)
+
+static char *path_in(const char *session_dir)
+{
+	return op_format("%s/push", session_dir);
+}
+
+static int open_record(const char *session_dir, int flags)
+{
+	OP_AUTO_FREE char *path = path_in(session_dir);
+	int fd = open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0640);
+	struct stat status;
+
+	if (fd >= 0 && (fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_nlink != 1)) {
+		op_close(&fd);
+		errno = EINVAL;
+	}
+	return fd;
+}
+
+static bool load(int fd, struct op_push_progress *progress)
+{
+	unsigned char record[RECORD_SIZE];
+
+	if (pread(fd, record, sizeof(record), 0) != sizeof(record) || memcmp(record, MAGIC, 8) != 0)
+		return false;
+
+	struct op_cursor fields = op_cursor_over(record + 8, sizeof(record) - 8);
+
+	*progress = (struct op_push_progress){ .target = op_take_u64(&fields) };
+	progress->position = (int64_t)op_take_u64(&fields);
+	progress->batch_end = (int64_t)op_take_u64(&fields);
+	progress->batch_done = op_take_u64(&fields);
+	progress->sent = op_take_u64(&fields);
+	progress->too_old = op_take_u64(&fields);
+	progress->refused = op_take_u64(&fields);
+	op_take(&fields, progress->trouble, TROUBLE_SIZE);
+	return op_take_u64(&fields) == XXH3_64bits(record, sizeof(record) - 8);
+}
+
+bool op_push_progress_save(int fd, const struct op_push_progress *progress)
+{
+	OP_AUTO_BUFFER struct op_buffer record = { 0 };
+
+	op_put(&record, MAGIC, 8);
+	op_put_u64(&record, progress->target);
+	op_put_u64(&record, (uint64_t)progress->position);
+	op_put_u64(&record, (uint64_t)progress->batch_end);
+	op_put_u64(&record, progress->batch_done);
+	op_put_u64(&record, progress->sent);
+	op_put_u64(&record, progress->too_old);
+	op_put_u64(&record, progress->refused);
+	memcpy(memset(op_put_space(&record, TROUBLE_SIZE), 0, TROUBLE_SIZE), progress->trouble,
+	       strnlen(progress->trouble, TROUBLE_SIZE));
+	op_put_u64(&record, XXH3_64bits(record.bytes, record.size));
+	return pwrite(fd, record.bytes, record.size, 0) == RECORD_SIZE;
+}
+
+bool op_push_progress_read(const char *session_dir, struct op_push_progress *progress)
+{
+	OP_AUTO_CLOSE int fd = open_record(session_dir, O_RDONLY);
+
+	/* Twice, since a read can overlap a write. */
+	for (int tries = 0; fd >= 0 && tries < 2; tries++)
+		if (load(fd, progress))
+			return true;
+	return false;
+}
+
+void op_push_progress_begin(const char *session_dir, const char *url, int64_t now)
+{
+	uint64_t target = url ? XXH3_64bits(url, strlen(url)) : 0;
+	OP_AUTO_FREE char *path = path_in(session_dir);
+	struct op_push_progress progress;
+
+	if (url && op_push_progress_read(session_dir, &progress) && progress.target == target)
+		return;
+	unlink(path);
+
+	OP_AUTO_CLOSE int fd = url ? open_record(session_dir, O_RDWR | O_CREAT | O_EXCL) : -1;
+
+	if (fd >= 0)
+		op_push_progress_save(fd,
+				      &(struct op_push_progress){ .target = target, .position = now });
+}
+
+bool op_push_progress_open(const char *session_dir, int *fd, struct op_push_progress *progress,
+			   struct op_err *err)
+{
+	*fd = open_record(session_dir, O_RDWR);
+	if (*fd >= 0 && !flock(*fd, LOCK_EX | LOCK_NB) && load(*fd, progress))
+		return true;
+	op_close(fd);
+	return op_fail(err, 0, "the daemon does this by itself, after opctl --push=URL",
+		       "%s has no push to go on with, or one is under way", session_dir);
+}
