@@ -12,6 +12,7 @@ daemon_libcfi_a_SOURCES = \
 	daemon/unwind/cfi/binary.c daemon/unwind/cfi/binary.h \
 	daemon/unwind/cfi/draft.c daemon/unwind/cfi/draft.h \
 	daemon/unwind/cfi/expression.c daemon/unwind/cfi/frames.c daemon/unwind/cfi/golang.c \
+	daemon/unwind/cfi/leaves.c \
 	daemon/unwind/cfi/program.c daemon/unwind/cfi/program.h daemon/unwind/cfi/stubs.c
 
 pkglibexec_PROGRAMS += daemon/opd-cfi

@@ -13,6 +13,8 @@
 #include "libop/file.h"
 #include "libop/text.h"
 
+#define ARM64_LIBC "/usr/aarch64-linux-gnu/lib/libc.so.6"
+
 enum { MAX_COLUMNS = 64 };
 
 struct line {
@@ -164,16 +166,52 @@ static void agrees_with_readelf(void **state)
 	assert_true(check.rows > 100);
 }
 
+/* With its CFI set aside, each function that is taken to have no frame has none by that CFI. */
+static void frameless_functions_agree_with_their_cfi(void **state)
+{
+	OP_AUTO_CLOSE int fd = open(ARM64_LIBC, O_RDONLY | O_CLOEXEC);
+	OP_AUTO_BUFFER struct op_buffer table = { 0 };
+	struct op_binary binary;
+	struct op_draft draft;
+	struct op_rules rules;
+	struct op_err err;
+
+	(void)state;
+	if (fd < 0) {
+		print_message("%s is not installed\n", ARM64_LIBC);
+		skip();
+	}
+	assert_true(op_compile_rules(elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL), &table, &err));
+	assert_true(op_rules_read(op_cursor_over(table.bytes, table.size), &rules));
+	assert_true(op_binary_open(&binary, elf_begin(fd, ELF_C_READ_MMAP, NULL), &err));
+	op_draft_init(&draft, &binary);
+	op_add_frameless_functions(&draft);
+	assert_true(draft.pieces.count > 100);
+	for (size_t i = 0; i < draft.pieces.count; i++) {
+		for (uint64_t at = draft.pieces.at[i].start; at < draft.pieces.at[i].end; at += 4) {
+			const struct op_rule *rule =
+				op_rules_find(&rules, (struct op_fileoff){ at });
+
+			assert_int_equal(rule->cfa.offset, 0);
+			assert_int_equal(rule->return_address.base, 30);
+		}
+	}
+	op_draft_free(&draft);
+	op_binary_close(&binary);
+}
+
 int main(int argc, char **argv)
 {
 	static char *usual[] = {
 		"/lib/x86_64-linux-gnu/libc.so.6",
 		"/lib64/ld-linux-x86-64.so.2",
 		"/usr/lib32/libc.so.6",
-		"/usr/aarch64-linux-gnu/lib/libc.so.6",
+		ARM64_LIBC,
 		"/usr/aarch64-linux-gnu/lib/ld-linux-aarch64.so.1",
 		NULL,
 	};
+	const struct CMUnitTest fixed[] = { cmocka_unit_test(
+		frameless_functions_agree_with_their_cfi) };
 	int failed = 0;
 
 	elf_version(EV_CURRENT);
@@ -184,5 +222,5 @@ int main(int argc, char **argv)
 
 		failed += cmocka_run_group_tests(tests, NULL, NULL);
 	}
-	return failed;
+	return failed + cmocka_run_group_tests(fixed, NULL, NULL);
 }

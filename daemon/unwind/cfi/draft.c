@@ -158,10 +158,8 @@ struct op_rule op_rule_at_entry(const struct op_binary *binary, int32_t pushed)
 bool op_compile_rules(Elf *elf, struct op_buffer *out, struct op_err *err)
 {
 	static void (*const sources[])(struct op_draft *) = {
-		op_add_go_functions,
-		op_add_call_frames,
-		op_add_stubs,
-		op_add_leftovers,
+		op_add_go_functions,	    op_add_call_frames, op_add_stubs,
+		op_add_frameless_functions, op_add_leftovers,
 	};
 	OP_CLEANUP(op_binary_close) struct op_binary binary = { 0 };
 	struct op_draft draft;

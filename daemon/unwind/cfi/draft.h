@@ -39,6 +39,7 @@ struct op_rule op_rule_at_entry(const struct op_binary *binary, int32_t pushed);
 void op_add_go_functions(struct op_draft *draft);
 void op_add_call_frames(struct op_draft *draft);
 void op_add_stubs(struct op_draft *draft);
+void op_add_frameless_functions(struct op_draft *draft);
 void op_add_leftovers(struct op_draft *draft);
 
 /* The table for an ELF file, from all the sources. Ends `elf`, which may be NULL. */
