@@ -97,7 +97,7 @@ OP_OPTIONAL([PFM], [libpfm], [event names of CPU models],
 	[AC_CHECK_LIB([pfm], [pfm_initialize], [found=yes PFM_LIBS=-lpfm])])
 OP_OPTIONAL([OPCODES], [libopcodes], [disassembly],
 	[AC_CHECK_LIB([opcodes], [disassembler], [found=yes OPCODES_LIBS=-lopcodes], [], [$BFD_LIBS])])
-OP_OPTIONAL_PKG([DW], [libdw], [unwind tables and inlined frames], [libdw libelf])
+OP_OPTIONAL_PKG([DW], [libdw], [unwind tables, split DWARF or exact inlined frames], [libdw libelf])
 OP_OPTIONAL_PKG([DEBUGINFOD], [libdebuginfod], [debug files from servers], [libdebuginfod])
 OP_OPTIONAL_PKG([LZMA], [liblzma], [.gnu_debugdata], [liblzma])
 OP_OPTIONAL_PKG([NCURSES], [ncurses], [oprep --top], [ncursesw])

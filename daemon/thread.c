@@ -1,6 +1,8 @@
 /* Thin covers over pthreads. */
 #include "daemon/thread.h"
 
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "daemon/log.h"
@@ -55,4 +57,29 @@ pthread_t op_thread_start(const char *name, void *(*run)(void *), void *argument
 	}
 	pthread_setname_np(thread, name);
 	return thread;
+}
+
+void op_thread_be_prompt(void)
+{
+	enum { RESET_ON_FORK = 1 };
+	/* The kernel's struct sched_attr, which few C libraries declare. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice, deadline, period;
+	} attr = { .size = sizeof(attr),
+		   .flags = RESET_ON_FORK,
+		   .nice = -10,
+		   .slice = OP_MILLISECOND / 2 };
+
+	/* A priority that the user chose stands. */
+	if (getpriority(PRIO_PROCESS, 0) || sched_getscheduler(0) != SCHED_OTHER)
+		return;
+	if (syscall(SYS_sched_setattr, 0, &attr, 0)) {
+		/* A plain user may still shorten the slice, from Linux 6.12 on. */
+		attr.nice = 0;
+		syscall(SYS_sched_setattr, 0, &attr, 0);
+	}
 }

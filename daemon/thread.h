@@ -28,3 +28,5 @@ void op_monitor_leave(struct op_monitor **monitor);
 
 /* Like allocation, this ends the program if it cannot be done. */
 pthread_t op_thread_start(const char *name, void *(*run)(void *), void *argument);
+/* Asks the scheduler to run this thread, and nothing that it starts, soon after it wakes. */
+void op_thread_be_prompt(void);

@@ -7,7 +7,7 @@
 
 #include "libop/file.h"
 
-/* A starting program maps its libraries in a burst, and one wake-up should serve all of it. */
+/* A starting program maps its libraries in a burst, and a second wake-up should serve the rest. */
 #define REST_AFTER_DRAIN (2 * OP_MILLISECOND)
 #define SCAN_PATIENCE (5 * OP_SECOND)
 #define UNWINDER_PATIENCE OP_SECOND
@@ -48,9 +48,15 @@ static void *run(void *self)
 	const struct timespec rest = op_timespec(REST_AFTER_DRAIN);
 	eventfd_t wakes;
 
+	op_thread_be_prompt();
 	for (bool unfinished; drain_once(sampler, &waits[1].fd, &unfinished);) {
-		if (!ppoll(waits, 1, &rest, NULL) && !unfinished)
+		int64_t drained = op_monotonic_now();
+
+		if (!unfinished)
 			poll(waits, OP_LENGTH(waits), -1);
+		if (unfinished ||
+		    (!waits[0].revents && op_monotonic_now() - drained < REST_AFTER_DRAIN))
+			ppoll(waits, 1, &rest, NULL);
 		if (waits[0].revents)
 			eventfd_read(sampler->wake_fd, &wakes);
 	}
