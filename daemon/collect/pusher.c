@@ -109,5 +109,6 @@ void op_pusher_report(const struct op_pusher *pusher, const char *session_dir, j
 	if (progress.trouble[0])
 		op_note(warnings, "the last push had trouble: %s", progress.trouble);
 	if (pusher->cannot_start)
-		op_note(warnings, "nothing is pushed, because oprep cannot be run; install it again");
+		op_note(warnings,
+			"nothing is pushed, because oprep cannot be run; install it again");
 }

@@ -95,8 +95,8 @@ void op_push_progress_begin(const char *session_dir, const char *url, int64_t no
 	OP_AUTO_CLOSE int fd = url ? open_record(session_dir, O_RDWR | O_CREAT | O_EXCL) : -1;
 
 	if (fd >= 0)
-		op_push_progress_save(fd,
-				      &(struct op_push_progress){ .target = target, .position = now });
+		op_push_progress_save(
+			fd, &(struct op_push_progress){ .target = target, .position = now });
 }
 
 bool op_push_progress_open(const char *session_dir, int *fd, struct op_push_progress *progress,

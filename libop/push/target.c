@@ -21,8 +21,8 @@ bool op_push_check_url(const char *url, struct op_err *err)
 	if (strchr(url, '@'))
 		return op_fail(err, 0, "put them in the file that --push-config names",
 			       "the URL to push to may not hold credentials, which others can see");
-	if ((strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0) || !host ||
-	    !strcspn(host + 3, "/:") || strpbrk(url, " \t\r\n?#"))
+	if ((strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0) ||
+	    !host || !strcspn(host + 3, "/:") || strpbrk(url, " \t\r\n?#"))
 		return op_fail(err, 0, "give one such as https://pyroscope.example.org:4040",
 			       "'%s' is not the URL of a server", url);
 	return true;
@@ -82,7 +82,8 @@ static bool read_config(struct op_push_target *target, const char *path, struct 
 		    !take_line(target, &lines.at[i], path, i + 1, err))
 			return false;
 	if ((target->password || target->token) && status.st_mode & S_IROTH)
-		return op_fail(err, 0, "chmod o-r it", "every user can read the secret in %s", path);
+		return op_fail(err, 0, "chmod o-r it", "every user can read the secret in %s",
+			       path);
 	return true;
 }
 

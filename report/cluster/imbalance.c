@@ -7,9 +7,9 @@
 
 /* The implementations, their plug-ins, and the transports that they spin in. */
 static const char *const mpi_libraries[] = {
-	"libmpi[._]*",	"libmpich*",	 "libmpifort*", "libmpicxx*", "libopen-pal*", "libopen-rte*",
-	"mca_*",	"libmca_*",	 "libpmi*",	"libuc[cmpst][._]*",
-	"libfabric*",	"libpsm*",	 "libibverbs*", "libmlx[45]*", "libhcoll*",
+	"libmpi[._]*",	"libmpich*", "libmpifort*", "libmpicxx*",  "libopen-pal*",
+	"libopen-rte*", "mca_*",     "libmca_*",    "libpmi*",	   "libuc[cmpst][._]*",
+	"libfabric*",	"libpsm*",   "libibverbs*", "libmlx[45]*", "libhcoll*",
 };
 
 struct cell {
@@ -38,7 +38,8 @@ static bool is_mpi_library(const struct op_profile *profile, op_id image)
 }
 
 /* With stacks, whatever an MPI library calls, libc and the kernel included, is its time too. */
-static void add_cells(const struct op_report *report, struct op_table *cells, struct op_table *ranks)
+static void add_cells(const struct op_report *report, struct op_table *cells,
+		      struct op_table *ranks)
 {
 	const struct op_profile *profile = report->profile;
 	OP_AUTO_FREE bool *mpi_image = op_alloc(profile->images.count + 1, sizeof(bool));
@@ -62,8 +63,8 @@ static void add_cells(const struct op_report *report, struct op_table *cells, st
 			continue;
 		op_table_add(ranks, &cell.rank);
 		((struct cell *)op_table_get(cells, &cell))->weight += count->weight;
-		cell.function =
-			op_report_function(report, op_names_place(report->names, key->image, key->offset));
+		cell.function = op_report_function(
+			report, op_names_place(report->names, key->image, key->offset));
 		if (cell.function)
 			((struct cell *)op_table_get(cells, &cell))->weight += count->weight;
 	}

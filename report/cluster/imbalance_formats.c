@@ -52,8 +52,8 @@ static void print_part(const struct op_report *report, const struct op_imbalance
 	const struct op_request *request = report->request;
 
 	if (!request->no_header)
-		fprintf(out, "\n%12s %12s %12s %12s %8s  %-24s %s\n", "min", "mean", "max", "saving",
-			"max rank", "image name", "symbol name");
+		fprintf(out, "\n%12s %12s %12s %12s %8s  %-24s %s\n", "min", "mean", "max",
+			"saving", "max rank", "image name", "symbol name");
 	print_spread(out, total, is_time);
 	fputs(total->in_mpi ? "(all time in MPI)\n" : "(all computation)\n", out);
 	for (size_t i = 0; i < imbalance->functions.count; i++) {
@@ -65,7 +65,8 @@ static void print_part(const struct op_report *report, const struct op_imbalance
 			      request->threshold_given ? request->threshold : USUAL_THRESHOLD))
 			continue;
 
-		OP_AUTO_FREE char *image = op_printable(op_report_image_name(report, function->image));
+		OP_AUTO_FREE char *image =
+			op_printable(op_report_image_name(report, function->image));
 		OP_AUTO_FREE char *name = op_printable(function->label);
 
 		print_spread(out, spread, is_time);
@@ -83,14 +84,16 @@ static bool write_text(struct op_report *report, FILE *out, struct op_err *err)
 		return false;
 	if (!report->request->no_header) {
 		op_print_text(out, op_event_title(report->profile, event));
-		fprintf(out, "%s per rank, over %zu ranks. Perfect balance would save max less mean.\n",
+		fprintf(out,
+			"%s per rank, over %zu ranks. Perfect balance would save max less mean.\n",
 			is_time ? " seconds" : "", imbalance.ranks);
 	}
 	print_part(report, &imbalance, &imbalance.computation, is_time, out);
 	print_part(report, &imbalance, &imbalance.mpi, is_time, out);
 	if (!report->profile->frames.count)
-		op_note(report->notes, "without stacks, what MPI spends in libc or the kernel counts "
-				       "as computation; record with --callgraph");
+		op_note(report->notes,
+			"without stacks, what MPI spends in libc or the kernel counts "
+			"as computation; record with --callgraph");
 	return true;
 }
 
@@ -100,7 +103,8 @@ static json_object *json_of(const struct op_report *report, const struct op_spre
 	uint64_t rank;
 
 	if (spread->function) {
-		OP_AUTO_FREE char *address = op_format("0x%" PRIx64, function_of(report, spread)->start.v);
+		OP_AUTO_FREE char *address =
+			op_format("0x%" PRIx64, function_of(report, spread)->start.v);
 
 		op_json_add_text(row, "part", part_of(spread));
 		op_json_add_text(row, "image", image_of(report, spread));
@@ -166,10 +170,10 @@ static bool write_csv(struct op_report *report, FILE *out, struct op_err *err)
 	return true;
 }
 
-#define FORMAT(format, suffix, writer)                                         \
-	{                                                                      \
+#define FORMAT(format, suffix, writer)                                               \
+	{                                                                            \
 		.view = OP_VIEW_IMBALANCE, .name = (format), .suffixes = { suffix }, \
-		.needs = OP_NEED_IMBALANCE, .write = (writer)                  \
+		.needs = OP_NEED_IMBALANCE, .write = (writer)                        \
 	}
 
 const struct op_format op_format_imbalance_text = FORMAT("text", NULL, write_text);

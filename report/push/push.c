@@ -39,7 +39,8 @@ static uint64_t samples_ending(const struct op_profile *profile, int64_t after, 
 		int64_t end = op_slice_at(profile, count->key.slice)->to;
 
 		/* Only the first event is pushed. */
-		if (end > after && end <= until && count->key.event == op_count_at(profile, 1)->key.event)
+		if (end > after && end <= until &&
+		    count->key.event == op_count_at(profile, 1)->key.event)
 			samples += count->samples;
 	}
 	return samples;
@@ -81,8 +82,8 @@ static bool prepare(struct push *push, struct op_err *err)
 	if (resumes) {
 		pass_over_old(push);
 		push->range.after = request.spec.since = push->progress.position;
-		push->range.until = request.spec.until =
-			OP_MAX(OP_MIN(push->now, push->range.after + LONGEST_STEP), push->range.after + 1);
+		push->range.until = request.spec.until = OP_MAX(
+			OP_MIN(push->now, push->range.after + LONGEST_STEP), push->range.after + 1);
 		push->range.cut = push->progress.batch_end;
 	}
 	if (!op_report_load(&request, OP_NEED_PARCELS, push->notes, &report, err))
@@ -142,15 +143,18 @@ static bool conclude(const struct push *push, struct op_err *err)
 	const struct op_push_progress *progress = &push->progress;
 
 	if (progress->refused)
-		return op_fail(err, 0, NULL, "%" PRIu64 " samples were pushed, and %" PRIu64
-			       " refused: %s", progress->sent, progress->refused, progress->trouble);
+		return op_fail(err, 0, NULL,
+			       "%" PRIu64 " samples were pushed, and %" PRIu64 " refused: %s",
+			       progress->sent, progress->refused, progress->trouble);
 	if (!progress->sent)
-		return op_fail(err, 0, "if the server takes older ones, set max-age in --push-config",
-			       "nothing was pushed: all %" PRIu64 " samples are over %s old",
-			       progress->too_old, op_duration_text((uint64_t)push->target.max_age).text);
+		return op_fail(
+			err, 0, "if the server takes older ones, set max-age in --push-config",
+			"nothing was pushed: all %" PRIu64 " samples are over %s old",
+			progress->too_old, op_duration_text((uint64_t)push->target.max_age).text);
 	op_note(push->notes, "pushed %" PRIu64 " samples to %s", progress->sent, push->target.url);
 	if (progress->too_old)
-		op_note(push->notes, "%" PRIu64 " samples were too old for the server, and left out",
+		op_note(push->notes,
+			"%" PRIu64 " samples were too old for the server, and left out",
 			progress->too_old);
 	return true;
 }
@@ -176,7 +180,8 @@ static bool write_push(struct op_report *report, FILE *out, struct op_err *err)
 
 	(void)out;
 	if (push.request->push_resume &&
-	    !op_push_progress_open(push.request->session_dir, &push.progress_fd, &push.progress, err))
+	    !op_push_progress_open(push.request->session_dir, &push.progress_fd, &push.progress,
+				   err))
 		return false;
 
 	bool done = run(&push, err);
