@@ -48,8 +48,12 @@ void op_builder_free(struct op_builder *builder)
 
 static int64_t period_of(const struct op_builder *builder, const struct op_slice_row *slice)
 {
-	if (builder->name.summary || builder->name.resolution == OP_BY_HOUR)
+	if (builder->name.summary)
 		return 0;
+	/* The last tick before a suspend is filed under the hour of waking, but is no part of it.
+	 */
+	if (builder->name.resolution == OP_BY_HOUR)
+		return op_hour_of((slice->to + OP_SECOND - 1) / OP_SECOND);
 	return (slice->from / 2 + slice->to / 2) / OP_MINUTE;
 }
 

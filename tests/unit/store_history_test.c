@@ -79,6 +79,28 @@ static void a_clock_that_steps_back_loses_nothing(void **state)
 	assert_int_equal(query_sums(twice, NULL).samples, 2 * 6 * 15);
 }
 
+static void no_hour_reaches_across_a_suspend(void **state)
+{
+	struct op_writer *writer = open_writer((struct op_writer_setup){ *state, .sole = true });
+	OP_AUTO_PROFILE struct op_profile *tick = make_tick(EPOCH, EPOCH + OP_MINUTE, 5, 5);
+	struct op_gap_row night = { EPOCH + OP_MINUTE, EPOCH + 8 * OP_HOUR + OP_MINUTE,
+				    .reason = op_intern(tick, "suspended") };
+
+	op_table_add(&tick->gaps, &night);
+	OK(op_writer_append(writer, tick, &err));
+	run(writer, 8 * 3600 + 60, 9 * 3600, 60, 5, &(struct sums){ 0 });
+	settle(writer, 100 * 3600);
+	op_writer_close(writer);
+
+	struct sums asleep = query_sums(
+		(struct op_query){ *state, .since = EPOCH + OP_HOUR, .until = EPOCH + 2 * OP_HOUR },
+		NULL);
+
+	assert_int_equal(asleep.samples, 0);
+	assert_string_equal(asleep.gaps, "suspended 60-28860;");
+	assert_int_equal(resolution_at(*state, 30000), 3540);
+}
+
 static void keep_spares_saved_sessions(void **state)
 {
 	struct op_writer *writer =
@@ -97,16 +119,20 @@ static void keep_spares_saved_sessions(void **state)
 
 static void pressure_thins_then_coarsens_then_deletes(void **state)
 {
-	const uint64_t budget = 400 << 10;
+	enum { LOG_BYTES = 200 << 10 };
+	const uint64_t budget = 600 << 10;
 	struct op_writer *writer =
 		open_writer((struct op_writer_setup){ *state, .max_disk = budget, .sole = true });
 	int64_t thinned = 0, coarsened = 0, deleted = 0;
 	struct sums given = { 0 };
+	OP_AUTO_FREE char *log_path = op_format("%s/opd.log.1", (char *)*state);
+	OP_AUTO_CLOSE int log = open(log_path, O_WRONLY | O_CREAT, 0600);
 
+	assert_int_equal(ftruncate(log, LOG_BYTES), 0);
 	for (int64_t tick = 1; !deleted; tick++) {
 		feed(writer, (tick - 1) * 900, tick * 900, 5000, &given);
 		OK(op_writer_maintain(writer, EPOCH + tick * 900 * OP_SECOND, &err));
-		assert_in_range(bytes_used(*state), 1, budget);
+		assert_in_range(bytes_used(*state), LOG_BYTES, budget);
 
 		struct sums stored = stored_sums(*state);
 
@@ -283,6 +309,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(ticks_become_minutes_and_then_hours),
 		SCRATCH_TEST(a_clock_that_steps_back_loses_nothing),
+		SCRATCH_TEST(no_hour_reaches_across_a_suspend),
 		SCRATCH_TEST(keep_spares_saved_sessions),
 		SCRATCH_TEST(pressure_thins_then_coarsens_then_deletes),
 		cmocka_unit_test(thinning_is_without_bias),
