@@ -25,8 +25,8 @@ struct walk {
 
 static bool is_wanted(const struct op_query *query, int64_t from, int64_t to)
 {
-	return (!query->since || to * OP_SECOND >= query->since) &&
-	       (!query->until || from * OP_SECOND <= query->until);
+	return (to * OP_SECOND > query->since || from * OP_SECOND >= query->since) &&
+	       (!query->until || from * OP_SECOND < query->until);
 }
 
 /* Names are rounded outward, and the pieces are trimmed anyway. */

@@ -178,7 +178,7 @@ static double peak_megabytes(void)
 
 struct results {
 	uint64_t samples, counts, largest;
-	double first_day_megabytes;
+	double first_day_megabytes, hourly_megabytes;
 };
 
 static bool feed(struct model *model, struct op_writer *writer, int64_t from, int64_t length,
@@ -215,14 +215,17 @@ static bool live(struct model *model, const struct op_writer_setup *setup, struc
 		results.largest = OP_MAX(results.largest, survey.budget_bytes);
 		if (left > (DAYS - 1) * OP_DAY)
 			results.first_day_megabytes = peak_megabytes();
+		if (length == OP_HOUR)
+			results.hourly_megabytes = peak_megabytes();
 	}
 	printf("fed: %" PRIu64 " samples in %" PRIu64 " counts\n", results.samples, results.counts);
 	printf("disk: at most %s, %.2f of --max-disk=%s\n", op_size_text(results.largest).text,
 	       (double)results.largest / (double)setup->max_disk,
 	       op_size_text(setup->max_disk).text);
-	printf("memory: %.0f MB after a day, %.0f MB after %d; ratio %.2f\n",
-	       results.first_day_megabytes, peak_megabytes(), DAYS,
-	       peak_megabytes() / results.first_day_megabytes);
+	printf("peak memory: %.0f MB after a day; %.2f times that after %d days of the same ticks, "
+	       "and %.2f after the shorter ones\n",
+	       results.first_day_megabytes, results.hourly_megabytes / results.first_day_megabytes,
+	       DAYS - 3, peak_megabytes() / results.first_day_megabytes);
 	return op_writer_seal(writer, err) && op_writer_maintain(writer, end, err);
 }
 
