@@ -20,7 +20,7 @@ struct op_maps {
 struct op_maps *op_maps_share(struct op_maps *maps);
 void op_maps_release(struct op_maps **maps);
 /* Replaces whatever the range held, and takes a reference of its own to the image. */
-void op_maps_add(struct op_maps **maps, struct op_map map);
+void op_maps_add(struct op_maps **shared, struct op_map map);
 /* NULL if there is none. The result lasts until the next op_maps_add. */
 const struct op_map *op_maps_find(struct op_maps *maps, struct op_runaddr address);
 

@@ -49,17 +49,18 @@ static bool take_line(struct op_push_target *target, const struct op_line *line,
 		      size_t number, struct op_err *err)
 {
 	const char *key = line->key && line->value && !line->fault ? line->key : "";
+	const char *value = line->value ? line->value : "";
 	char **field = text_field(target, key);
 	uint64_t age;
 
-	if (field && !strpbrk(line->value, "\r\n")) {
+	if (field && !strpbrk(value, "\r\n")) {
 		free(*field);
-		*field = op_strdup(line->value);
+		*field = op_strdup(value);
 	} else if (!strcasecmp(key, "ca-file")) {
-		if (!op_read_file(AT_FDCWD, line->value, MAX_FILE_BYTES, &target->authorities))
+		if (!op_read_file(AT_FDCWD, value, MAX_FILE_BYTES, &target->authorities))
 			return op_fail(err, errno, "name a PEM file by its whole path",
-				       "%s, line %zu: cannot read %s", path, number, line->value);
-	} else if (!strcasecmp(key, "max-age") && op_parse_duration(line->value, &age)) {
+				       "%s, line %zu: cannot read %s", path, number, value);
+	} else if (!strcasecmp(key, "max-age") && op_parse_duration(value, &age)) {
 		target->max_age = (int64_t)age;
 	} else {
 		return op_fail(err, 0, KEYS, "%s, line %zu, is not a known KEY = VALUE", path,

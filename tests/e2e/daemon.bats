@@ -21,8 +21,8 @@ socket_of() {
 	cp thirds later
 	opctl --start
 	pid=$(daemon_pid)
-	socket=$(socket_of "$pid")
-	[ -S "$socket" ]
+	address=$(socket_of "$pid")
+	[ -S "$address" ]
 	./thirds 0.3
 	run -0 --separate-stderr oprep --symbols
 	contains "$output" large_share
@@ -36,7 +36,7 @@ socket_of() {
 
 	opctl --deinit
 	eventually 5 has_ended "$pid"
-	equal "$(find "${socket%/*}" -name "$(basename "$socket" .socket).*")" ""
+	equal "$(find "${address%/*}" -name "$(basename "$address" .socket).*")" ""
 	equal "$(samples_of later)" "$before"
 }
 
@@ -65,6 +65,7 @@ socket_of() {
 
 @test "a session path far longer than a socket address works" {
 	OPKIT_SESSION_DIR=$WORK/$(printf 'long name %.0s' {1..20})/$(printf 'x%.0s' {1..200})
+	export OPKIT_SESSION_DIR
 	build_thirds
 	opctl --start
 	./thirds 0.1

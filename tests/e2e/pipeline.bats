@@ -21,7 +21,7 @@ setup() {
 
 # One line for each row, "APP SYMBOL SAMPLES", in the order of the alphabet.
 summary() {
-	rows 'map("\(.app | split("/") | last) \(.symbol) \(.samples)") | sort | join(", ")' --symbols "$@"
+	rows 'map("\(.app | split("/") | last) \(.symbol) \(.samples)") | sort | join(", ")' --symbols
 }
 
 lost() {
@@ -147,7 +147,7 @@ lost() {
 
 @test "a script may have a BOM and CRLF, and a bad line is named" {
 	printf '\xef\xbb\xbfopkit-replay 1\r\nEXEC pid=7 name=red\r\nmap pid=7 start=%s file=%s\r\nsample  PID=7 pc=%s\r\n' \
-		$base "$red" "$pc" >windows
+		"$base" "$red" "$pc" >windows
 	opd --input=windows
 	equal "$(summary)" "red in_red 1"
 	run -1 replay <<<"sample pid=7 colour=3"

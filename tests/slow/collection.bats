@@ -57,3 +57,35 @@ has_warning() {
 	equal "$(rows "map(select(.app == \"$WORK/thirds\")) | first | \"\(.user) \(.comm) \(.cgroup != null)\"" \
 		--by=user,comm,cgroup)" "nobody thirds true"
 }
+
+@test "a clock that is set, and a suspend, leave gaps and keep every sample" {
+	cc -shared -fPIC -o shift.so "$WORKLOADS/shifted_clock.c"
+	shift_to() { echo "$@" >next && mv next shift && opctl --dump; }
+	echo 7200 0 >shift
+	CLOCK_SHIFT=$WORK/shift LD_PRELOAD=$WORK/shift.so opd
+	./thirds 0.3 >/dev/null
+	shift_to 10800 0
+	shift_to 18000 7200
+	before=$(samples_of thirds)
+	./thirds 0.3 >/dev/null
+	shift_to 3600 7200
+	oprep --format=json >report
+	equal "$(jq -r '.gaps | map("\(.reason) \(((.to | fromdate) - (.from | fromdate)) / 60 | round)") | join(", ")' report)" \
+		"clock stepped 60, suspended 120"
+	jq -e '.notes | any(contains("set back"))' report
+	holds "$before > 200 && $(samples_of thirds) > $before + 200"
+}
+
+@test "--max-memory holds while every sample has a stack never seen before" {
+	cc -O0 -o maze "$WORKLOADS/maze.c"
+	opctl --max-memory=32M --callgraph --rate=4999 --tick=60s --start
+	pid=$(daemon_pid)
+	./maze 5
+	opctl --dump
+	peak=$(awk '/^VmHWM/ { print $2 / 1024 }' "/proc/$pid/status")
+	oprep --format=json >report
+	counted=$(jq "([.rows[] | select(.app == \"$WORK/maze\") | .samples] | add) + (.lost | add)" report)
+	echo "peak: $peak MB; counted: $counted; lost: $(jq -c .lost report)"
+	# Those stacks alone are a million frames, of over 30 bytes each in memory.
+	holds "$peak <= 32 && $counted > 0.9 * 5 * 4999"
+}
