@@ -60,9 +60,9 @@ has_warning() {
 
 @test "a clock that is set, and a suspend, leave gaps and keep every sample" {
 	cc -shared -fPIC -o shift.so "$WORKLOADS/shifted_clock.c"
-	shift_to() { echo "$@" >next && mv next shift && opctl --dump; }
-	echo 7200 0 >shift
-	CLOCK_SHIFT=$WORK/shift LD_PRELOAD=$WORK/shift.so opd
+	shift_to() { echo "$@" >next && mv next offsets && opctl --dump; }
+	echo 7200 0 >offsets
+	CLOCK_SHIFT=$WORK/offsets LD_PRELOAD=$WORK/shift.so opd
 	./thirds 0.3 >/dev/null
 	shift_to 10800 0
 	shift_to 18000 7200
