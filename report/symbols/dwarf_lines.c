@@ -203,8 +203,15 @@ struct op_lines *op_dwarf_lines_open(struct op_code *code, const struct op_binar
 
 	if (!dwarf)
 		return NULL;
-	if (supplement)
-		dwarf_setalt(dwarf, dwarf_begin(supplement->fd, DWARF_C_READ));
+	Dwarf *shared = supplement ? dwarf_begin(supplement->fd, DWARF_C_READ) : NULL;
+
+	/* libdw refuses a supplement that holds only strings, and libbfd does not. */
+	if (supplement && !shared) {
+		dwarf_end(dwarf);
+		return NULL;
+	}
+	if (shared)
+		dwarf_setalt(dwarf, shared);
 	struct dwarf_lines *self = op_alloc(1, sizeof(*self));
 
 	self->lines.find = find_by_libdw;

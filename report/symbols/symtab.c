@@ -139,15 +139,32 @@ void op_symtab_free(struct op_symtab *symtab)
 	free(symtab->bounds.at);
 }
 
+static bool has_string(struct op_cursor strings, const char *text)
+{
+	return !strings.bad && memmem(strings.at, strings.left, text, strlen(text) + 1);
+}
+
+/* A name may hold an @ of its own. The dynamic linker knows both halves of a versioned one. */
+static bool is_versioned(const struct op_binary *binary, const char *bare, const char *at)
+{
+	struct op_cursor strings =
+		op_binary_section_bytes(binary, op_binary_section(binary, ".dynstr"));
+	const char *version = at + 1 + (at[1] == '@');
+
+	return *version && has_string(strings, version) && has_string(strings, bare);
+}
+
 /* A version is in .symtab's names but not in .dynsym's, and a function should have one name. */
 static const char *without_version(struct op_symtab *symtab, const char *name)
 {
 	const char *at = name ? strchr(name, '@') : NULL;
 
-	if (!at || at == name || op_ends_with(name, "@plt") || strpbrk(at, "/(["))
+	if (!at || at == name || op_ends_with(name, "@plt"))
 		return name;
 	OP_AUTO_FREE char *bare = op_strndup(name, (size_t)(at - name));
 
+	if (!is_versioned(symtab->binary, bare, at))
+		return name;
 	return op_strings_text(&symtab->made_names, op_strings_add(&symtab->made_names, bare));
 }
 

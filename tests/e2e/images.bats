@@ -186,3 +186,36 @@ load ../lib/images
 	named from_user_0
 	never_named from_user_65534
 }
+
+@test "a debug file that went with its container still gives names and lines" {
+	need_root
+	build_hot program from_debug_file -static
+	id=$(readelf -n program | awk '/Build ID/ { print $3 }')
+	mkdir -p "debug/.build-id/${id:0:2}"
+	objcopy --only-keep-debug program "debug/.build-id/${id:0:2}/${id:2}.debug"
+	strip program
+	mkdir -p jail/usr/lib
+	mv debug jail/usr/lib
+	mv program jail
+	opctl --start
+	background chroot jail /program 600000
+	eventually 60 kept "jail/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+	opctl --shutdown
+	rm -r jail
+	snapshot --debug-info
+	holds "$(samples_where '.symbol == "from_debug_file" and (.file | endswith("hot.c"))') > 0"
+	rm session/images/*.debug
+	snapshot
+	never_named from_debug_file
+}
+
+@test "hidden kernel addresses leave the kernel's samples unnamed, with the remedy" {
+	need_root
+	sed -E 's/^[0-9a-f]+/0000000000000000/' /proc/kallsyms | head -n 2000 >zeroed
+	unshare -m sh -ec 'mount --bind zeroed /proc/kallsyms; opctl --start'
+	dd if=/dev/zero of=/dev/null bs=1 count=200000 status=none
+	run -0 snapshot
+	contains "$output" "/proc/kallsyms hid its addresses"
+	holds "$(samples_where '.image == "kallsyms"') > 0"
+	equal "$(samples_where '.image == "kallsyms" and .symbol')" 0
+}

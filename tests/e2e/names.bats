@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Names and lines of replayed samples, against binutils and LLVM.
-# Packages: binutils lld llvm clang xz-utils dwz gfortran
+# Packages: binutils lld llvm clang xz-utils dwz gfortran bsdutils
 load ../lib/common
 load ../lib/names
 
@@ -224,4 +224,43 @@ by_build_id() {
 	contains "$(notes)" "its .ko file"
 	equal "$(details '*odd*' -g --image-path=modules | cut -f 3,4)" \
 		"hot"$'\t'"$(addr2line -e modules/odd-name.ko -j .text "$(printf %x $offset)" | cut -d ' ' -f 1)"
+}
+
+@test "inlined frames survive a dwz file that holds only strings" {
+	cat >small.c <<-'EOF'
+		static inline __attribute__((always_inline)) int inner(volatile int *p) { return *p * *p; }
+		int hot(volatile int *p) { return inner(p); }
+		int main(void) { return 0; }
+	EOF
+	gcc -O2 -g -o program small.c && cp program twin
+	dwz -m "$PWD/common.debug" program twin
+	equal "$(readelf -SW common.debug | grep -o '\.debug_[a-z]*')" .debug_str
+	sample_hot program
+	equal "$(symbols --inline)" inner
+}
+
+@test "a version is dropped from a name, and any other @ is kept" {
+	cat >at.c <<-'EOF'
+		int old(int x) { return x + 1; }
+		int new(int x) { return x + 2; }
+		__attribute__((used)) static int odd(int x) { return x + 3; }
+		__asm__(".symver old, work@V1, remove; .symver new, work@@V2, remove");
+	EOF
+	echo 'V1 { }; V2 { } V1;' >versions
+	gcc -O1 -shared -fPIC -Wl,--version-script=versions -o library at.c
+	objcopy --redefine-sym odd=work@line_12 library
+	sample_all library
+	equal "$(symbols | grep work | xargs)" "work work work@line_12"
+}
+
+@test "a terminal is told of slow reading, and a pipe is not" {
+	build program
+	sample_hot program
+	gcc -shared -fPIC -D_GNU_SOURCE -o slow_fork.so "$NAMES/slow_fork.c"
+	local slowly="LD_PRELOAD=$PWD/slow_fork.so oprep --symbols --no-pager"
+	run -0 script -qec "$slowly" /dev/null </dev/null
+	contains "$output" $'\r\e[KReading symbols: '
+	contains "$output" $' of 1 images\r\e[KCPU'
+	run -0 sh -c "$slowly"
+	[[ $output != *Reading* ]]
 }
