@@ -15,7 +15,8 @@ report_liboprep_a_SOURCES += \
 	report/group/classes.h report/group/diff.c report/group/diff.h report/group/gate.c \
 	report/group/gate.h report/group/noise.c report/group/noise.h report/group/order.c \
 	report/group/order.h report/group/pairing.c report/group/pairing.h report/group/rows.c \
-	report/group/rows.h report/load.c report/report.c report/report.h report/request.c \
+	report/group/rows.h report/load.c report/part_file.c \
+	report/part_file.h report/report.c report/report.h report/request.c \
 	report/request.h report/select/account.h report/select/context.c report/select/empty.c \
 	report/select/functions.c report/select/labels.c report/select/match.c \
 	report/select/match.h report/select/piece.h report/select/remarks.c \

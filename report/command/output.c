@@ -1,12 +1,13 @@
 /* Opening and closing a report's destination. */
 #include "report/command/output.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "report/part_file.h"
 
 static volatile sig_atomic_t pipe_closed;
 
@@ -59,14 +60,13 @@ static int open_draft(struct op_output *output)
 		       access(output->path, W_OK) != 0))
 		return -1;
 
-	OP_AUTO_FREE char *draft = op_format("%s.%ld.part", output->path, (long)getpid());
-	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
+	int fd = op_part_file_open(output->path, exists ? 0600 : 0666);
 
 	if (fd < 0)
 		return -1;
 	if (exists)
 		fchmod(fd, old.st_mode & 0777);
-	output->draft = op_strdup(draft);
+	output->drafted = true;
 	return fd;
 }
 
@@ -97,7 +97,6 @@ bool op_output_open(const struct op_request *request, const struct op_format *fo
 
 bool op_output_close(struct op_output *output, bool keep, struct op_err *err)
 {
-	OP_AUTO_FREE char *draft = output->draft;
 	int failure = 0;
 
 	if (fflush(output->stream) != 0 || ferror(output->stream))
@@ -115,10 +114,8 @@ bool op_output_close(struct op_output *output, bool keep, struct op_err *err)
 	} else if (output->path && fclose(output->stream) != 0 && !failure) {
 		failure = errno;
 	}
-	if (draft && keep && !failure && rename(draft, output->path) != 0)
+	if (output->drafted && !op_part_file_end(output->path, keep && !failure))
 		failure = errno;
-	if (draft && (failure || !keep))
-		unlink(draft);
 	return !keep || !failure ||
 	       op_fail(err, failure, "make room, or write it elsewhere", "cannot write %s",
 		       output->path ? output->path : "the report");

@@ -6,7 +6,7 @@
 struct op_output {
 	FILE *stream;
 	const char *path; /* of -o */
-	char *draft;	  /* renamed to `path` at the end */
+	bool drafted;	  /* the stream is a part file, to be renamed at the end */
 	bool paged;
 	bool reader_left; /* the pipe was closed early, which is no error */
 };

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libop/store/gaps.h"
 #include "report/select/match.h"
 #include "report/select/piece.h"
 
@@ -222,6 +223,7 @@ void op_selector_finish(struct op_selector *selector)
 	struct op_report *report = selector->report;
 	struct op_interval covered = { 0 };
 
+	op_join_gaps(report->profile);
 	if (!(report->needs & OP_NEED_SLICES))
 		date_merged_slices(selector);
 	OP_EACH(id, &report->profile->slices) {

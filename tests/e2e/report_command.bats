@@ -93,3 +93,24 @@ has_no_scratch() { ! has_scratch; }
 	run -1 ./opreport --session-dir nowhere
 	equal "${lines[0]}" "opreport error: No sample found"
 }
+
+@test "a signal in mid-write leaves the older file, and no draft" {
+	record session 6 3 1
+	mkdir out
+	echo older >out/file
+	# A write past the limit raises SIGXFSZ.
+	run -$((128 + $(kill -l XFSZ))) prlimit --core=0 --fsize=100 oprep -o out/file
+	equal "$(ls out) $(<out/file)" "file older"
+}
+
+@test "a pause of many ticks is one gap" {
+	need_root
+	opctl --start --tick=100ms
+	"$PROGRAMS/thirds" 0.05
+	opctl --stop
+	for _ in 1 2 3; do
+		sleep 0.15
+		oprep --format=json >report.json
+	done
+	equal "$(jq -c '[.gaps[].reason]' report.json)" '["paused"]'
+}

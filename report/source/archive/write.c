@@ -6,6 +6,7 @@
 
 #include "libop/file.h"
 #include "report/format/format.h"
+#include "report/part_file.h"
 #include "report/source/archive/archive.h"
 #include "report/source/source.h"
 
@@ -19,8 +20,7 @@ static bool cannot_write(const char *path, struct op_err *err)
 static bool replace_file(const char *path, const struct op_members *members, struct op_err *err)
 {
 	OP_AUTO_FREE char *real = op_absolute_path(path);
-	OP_AUTO_FREE char *draft = op_format("%s.%d.part", real, (int)getpid());
-	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	int fd = op_part_file_open(real, 0666);
 	bool written;
 
 	if (fd < 0)
@@ -28,11 +28,7 @@ static bool replace_file(const char *path, const struct op_members *members, str
 	written = op_tar_write(fd, path, members, err);
 	if (close(fd) && written)
 		written = cannot_write(path, err);
-	if (written && rename(draft, real))
-		written = cannot_write(path, err);
-	if (!written)
-		unlink(draft);
-	return written;
+	return op_part_file_end(real, written) ? written : cannot_write(path, err);
 }
 
 static bool write_file(const char *path, const struct op_members *members, struct op_err *err)
