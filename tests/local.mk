@@ -27,6 +27,7 @@ check_PROGRAMS += \
 	tests/unit/perf_decode_test \
 	tests/unit/procfs_test \
 	tests/unit/profile_test \
+	tests/unit/scanner_test \
 	tests/unit/table_test \
 	tests/unit/text_test \
 	tests/unit/watchdog_test

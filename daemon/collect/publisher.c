@@ -1,6 +1,7 @@
 /* The publisher's queue and thread. */
 #include "daemon/collect/publisher.h"
 
+#include "daemon/count/ledger.h"
 #include "daemon/log.h"
 #include "daemon/thread.h"
 #include "libop/control/protocol.h"
@@ -25,7 +26,9 @@ struct op_publisher {
 	struct op_writer_setup setup;
 	struct op_readers readers;
 	struct op_err last_failure;
-	bool failed;
+	bool failed, reconfigured;
+	uint64_t owed;	  /* unwritten samples that the open writer has yet to store as a loss */
+	uint64_t carried; /* those of a writer that was closed first */
 
 	struct op_monitor monitor;
 	OP_ARRAY(struct queued_job) queue; /* the first is the one being run */
@@ -34,11 +37,13 @@ struct op_publisher {
 	struct op_readers next_readers;
 	struct op_notes warnings;
 	uint64_t unwritten;
-	bool stopping;
+	bool setup_changed, stopping;
 };
 
 static void adopt_setup(struct op_publisher *publisher)
 {
+	publisher->reconfigured |= publisher->setup_changed;
+	publisher->setup_changed = false;
 	publisher->setup = publisher->next_setup;
 	publisher->readers = publisher->next_readers;
 	publisher->setup.readers = &publisher->readers;
@@ -48,7 +53,9 @@ static bool have_writer(struct op_publisher *publisher, struct op_err *err)
 {
 	if (!publisher->writer)
 		return op_writer_open(&publisher->setup, &publisher->writer, err);
-	op_writer_configure(publisher->writer, &publisher->setup);
+	if (publisher->reconfigured)
+		op_writer_configure(publisher->writer, &publisher->setup);
+	publisher->reconfigured = false;
 	return true;
 }
 
@@ -68,7 +75,19 @@ static bool append(struct op_publisher *publisher, const struct queued_job *queu
 	/* Whoever asked is about to read, and needs the names of JIT code too. */
 	if (queued->job.reply_fd >= 0)
 		op_images_settle(queued->job.tick->source, queued->deadline);
-	return have_writer(publisher, err) && op_writer_append(publisher->writer, profile, err);
+	if (!have_writer(publisher, err)) {
+		publisher->carried += queued->job.tick->samples;
+		return false;
+	}
+	if (publisher->carried)
+		op_add_loss(profile, OP_TICK_SLICE, 0, op_fate_name(OP_LOST_WRITE),
+			    publisher->carried);
+	publisher->owed += publisher->carried + queued->job.tick->samples;
+	publisher->carried = 0;
+	if (!op_writer_append(publisher->writer, profile, err))
+		return false;
+	publisher->owed = 0;
+	return true;
 }
 
 static bool move_session(struct op_publisher *publisher, const struct op_job *job,
@@ -78,8 +97,10 @@ static bool move_session(struct op_publisher *publisher, const struct op_job *jo
 	struct op_err ignored;
 
 	/* A journal that cannot be sealed moves as it is, and a purge must work on a full disk. */
-	if (publisher->writer && job->errand != OP_ERRAND_PURGE)
-		op_writer_seal(publisher->writer, &ignored);
+	if (publisher->writer && job->errand != OP_ERRAND_PURGE &&
+	    !op_writer_seal(publisher->writer, &ignored))
+		publisher->carried += publisher->owed;
+	publisher->owed = 0;
 	close_writer(publisher);
 
 	bool moved = job->errand == OP_ERRAND_RESET   ? op_store_reset(dir, err)
@@ -100,12 +121,13 @@ static void record_outcome(struct op_publisher *publisher, bool done, const stru
 	publisher->failed = !done || (publisher->failed && !publisher->live);
 }
 
-static void share_state(struct op_publisher *publisher, const struct op_job *job, bool appended)
+static void share_state(struct op_publisher *publisher, const struct op_job *job, bool appended,
+			bool done)
 {
 	OP_HOLD(&publisher->monitor);
 	if (!appended)
 		publisher->unwritten += job->tick->samples;
-	if (job->errand > OP_ERRAND_SEAL)
+	if (job->errand > OP_ERRAND_SEAL && done)
 		publisher->unwritten = 0;
 	op_notes_free(&publisher->warnings);
 	if (publisher->writer)
@@ -127,7 +149,7 @@ static void run_job(struct op_publisher *publisher, struct queued_job *queued)
 	else if (job->errand == OP_ERRAND_SEAL && appended)
 		done = have_writer(publisher, &err) && op_writer_seal(publisher->writer, &err);
 	record_outcome(publisher, done, &err);
-	share_state(publisher, job, appended);
+	share_state(publisher, job, appended, done);
 	if (job->reply_fd >= 0) {
 		OP_AUTO_JSON json_object *reply = op_reply_create(done ? NULL : &err, &notes);
 
@@ -172,6 +194,7 @@ static void *run(void *self)
 void op_publisher_configure(struct op_publisher *publisher, const struct op_writer_setup *setup)
 {
 	OP_HOLD(&publisher->monitor);
+	publisher->setup_changed = true;
 	publisher->next_setup = *setup;
 	publisher->next_readers = *setup->readers;
 }
@@ -220,6 +243,12 @@ bool op_publisher_is_behind(struct op_publisher *publisher)
 {
 	OP_HOLD(&publisher->monitor);
 	return is_behind(publisher);
+}
+
+size_t op_publisher_jobs(struct op_publisher *publisher)
+{
+	OP_HOLD(&publisher->monitor);
+	return publisher->queue.count;
 }
 
 void op_publisher_wait_for_room(struct op_publisher *publisher)

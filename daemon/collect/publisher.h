@@ -30,6 +30,7 @@ void op_publisher_configure(struct op_publisher *publisher, const struct op_writ
 void op_publisher_post(struct op_publisher *publisher, struct op_job job);
 /* Whether the queue is at its bound. */
 bool op_publisher_is_behind(struct op_publisher *publisher);
+size_t op_publisher_jobs(struct op_publisher *publisher);
 void op_publisher_wait_for_room(struct op_publisher *publisher);
 /* Adds its warnings, and gives the samples that it could not write since the last reset. */
 uint64_t op_publisher_report(struct op_publisher *publisher, struct op_notes *warnings);

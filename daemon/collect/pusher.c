@@ -15,6 +15,8 @@
 #include "libop/text.h"
 
 #define TICKS_BETWEEN_PUSHES 6
+/* Catching up goes in steps, so that memory does not depend on the outage. */
+#define LEAST_STEP (10 * OP_MINUTE)
 #define LONGEST_PUSH (15 * OP_MINUTE)
 
 void op_pusher_stop(struct op_pusher *pusher)
@@ -65,12 +67,15 @@ static bool start(pid_t *child, const char *session_dir, const struct op_setting
 	OP_AUTO_FREE char *url = op_format("--push=%s", settings->push);
 	OP_AUTO_FREE char *config =
 		settings->push_config ? op_format("--push-config=%s", settings->push_config) : NULL;
+	OP_AUTO_FREE char *step = op_format(
+		"--step=%" PRId64,
+		OP_MAX(LEAST_STEP, 2 * TICKS_BETWEEN_PUSHES * settings->tick) / OP_SECOND);
 	struct op_err ignored;
 
 	/* Again each time, in case the session directory was deleted and made anew. */
 	op_push_progress_begin(session_dir, settings->push, op_wall_now());
 	return op_find_program("report", "oprep", &program, &ignored) &&
-	       spawn(child, (char *[]){ program, dir, url, "--push-resume", config, NULL });
+	       spawn(child, (char *[]){ program, dir, url, "--push-resume", step, config, NULL });
 }
 
 void op_pusher_tick(struct op_pusher *pusher, const char *session_dir,

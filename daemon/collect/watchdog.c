@@ -215,7 +215,7 @@ bool op_watchdog_check(struct op_watchdog *watchdog, const struct op_attributor 
 			       "sampling resumes when a counter is free, and opctl --holders tells "
 			       "who has them",
 			       tick, warnings);
-		report_weights(event, &found.ran, &tick->scales[attributor->event_ids[index]],
+		report_weights(event, &found.ran, &tick->scales.at[attributor->event_ids[index]],
 			       warnings);
 		reopen |= found.disabled.any || found.silent.any;
 	}

@@ -23,6 +23,7 @@ void op_tick_destroy(struct op_tick *tick)
 	for (size_t i = 0; i < tick->images.count; i++)
 		op_image_release(tick->images.at[i]);
 	free(tick->images.at);
+	free(tick->scales.at);
 	op_table_free(&tick->fleeting);
 	op_profile_destroy(tick->profile);
 	free(tick);
@@ -59,7 +60,12 @@ op_id op_tick_event(struct op_tick *tick, const struct op_event *event)
 	row.name = op_intern(tick->profile, event->name);
 	row.description = op_intern(tick->profile, event->description);
 	row.unit = op_intern(tick->profile, timed ? "nanoseconds" : "events");
-	return op_table_add(&tick->profile->events, &row);
+
+	op_id id = op_table_add(&tick->profile->events, &row);
+
+	while (tick->scales.count <= id)
+		*OP_PUSH(&tick->scales) = 0;
+	return id;
 }
 
 void op_tick_add_gap(struct op_tick *tick, int64_t from, int64_t to, const char *reason,
@@ -101,7 +107,8 @@ static void copy_counts(const struct op_tick *tick, struct op_copier *copier)
 {
 	OP_EACH(id, &tick->profile->counts) {
 		struct op_count_row count = *op_count_at(tick->profile, id);
-		double scale = count.key.event <= OP_MAX_EVENTS ? tick->scales[count.key.event] : 0;
+		double scale =
+			count.key.event < tick->scales.count ? tick->scales.at[count.key.event] : 0;
 
 		if (scale > 0)
 			count.weight = (uint64_t)((double)count.weight * scale);

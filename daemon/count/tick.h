@@ -19,7 +19,7 @@ struct op_tick {
 	uint64_t samples;
 	OP_ARRAY(struct op_image *) images; /* by id less one; NULL for a row that is real */
 	struct op_table fleeting;	    /* pids that began and ended within it */
-	double scales[OP_MAX_EVENTS + 1];   /* for the weights, by event id; 0 is none */
+	OP_ARRAY(double) scales;	    /* for the weights, by event id; 0 is none */
 };
 
 struct op_tick *op_tick_create(uint64_t number, int64_t began, const char *host);
@@ -27,6 +27,7 @@ void op_tick_destroy(struct op_tick *tick);
 
 op_id op_tick_add_image(struct op_tick *tick, struct op_image *image);
 op_id op_tick_unknown_image(struct op_tick *tick);
+/* Its scale is there from then on. */
 op_id op_tick_event(struct op_tick *tick, const struct op_event *event);
 /* `event` and `cpus` may be NULL, for all. */
 void op_tick_add_gap(struct op_tick *tick, int64_t from, int64_t to, const char *reason,

@@ -1,4 +1,4 @@
-/* A thread that takes snapshots of processes, since reading /proc/PID/maps can block. */
+/* Threads that take snapshots of processes, since reading /proc/PID/maps can block. */
 #pragma once
 
 #include "daemon/process/procfs.h"
@@ -7,13 +7,13 @@ struct op_scanner;
 
 typedef void op_snapshot_taker(void *context, const struct op_snapshot *snapshot);
 
-/* `root` limits a full scan to one process tree, unless 0. `take` runs on the scanner's thread. */
+/* `root` limits a full scan to one process tree, unless 0. `take` runs on the scanner's threads. */
 struct op_scanner *op_scanner_create(pid_t root, op_snapshot_taker *take, void *context);
-/* False if its thread is stuck. It may then still call `take`, so its context must stay. */
+/* False if a thread is stuck. That may then still call `take`, so its context must stay. */
 bool op_scanner_destroy(struct op_scanner *scanner);
 
 /* Neither waits. When too many single requests are queued, they become a full scan. */
 void op_scanner_ask(struct op_scanner *scanner, pid_t pid);
 void op_scanner_ask_all(struct op_scanner *scanner);
-/* Until nothing is left to do, or the monotonic deadline. */
+/* Until nothing is left to do but what is stuck, or the monotonic deadline. */
 void op_scanner_wait(struct op_scanner *scanner, int64_t deadline);

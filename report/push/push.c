@@ -15,8 +15,6 @@
 
 /* A batch is stamped with its start, and takes a while to arrive. */
 #define AGE_MARGIN (3 * OP_MINUTE)
-/* Catching up goes in steps, so that memory does not depend on the outage. */
-#define LONGEST_STEP (10 * OP_MINUTE)
 
 struct push {
 	const struct op_request *request;
@@ -72,6 +70,17 @@ static void pass_over_old(struct push *push)
 	push->progress.batch_done = 0;
 }
 
+/* After the clock is set back, new ticks would lie behind the position and never go. */
+static void follow_clock(struct push *push)
+{
+	if (push->progress.position <= push->now)
+		return;
+	push->progress.position = push->now;
+	push->progress.batch_done = 0;
+	snprintf(push->progress.trouble, sizeof(push->progress.trouble),
+		 "the clock was set back, so a few ticks were not sent, and others may go twice");
+}
+
 static bool prepare(struct push *push, struct op_err *err)
 {
 	struct op_request request = *push->request;
@@ -80,10 +89,11 @@ static bool prepare(struct push *push, struct op_err *err)
 
 	push->range = (struct op_push_range){ .after = push->oldest, .until = INT64_MAX };
 	if (resumes) {
+		follow_clock(push);
 		pass_over_old(push);
 		push->range.after = request.spec.since = push->progress.position;
 		push->range.until = request.spec.until = OP_MAX(
-			OP_MIN(push->now, push->range.after + LONGEST_STEP), push->range.after + 1);
+			OP_MIN(push->now, push->range.after + request.step), push->range.after + 1);
 		push->range.cut = push->progress.batch_end;
 	}
 	if (!op_report_load(&request, OP_NEED_PARCELS, push->notes, &report, err))

@@ -36,6 +36,9 @@ static struct outcome after_a_tick(enum op_event_kind kind, struct op_event_time
 	OP_AUTO_NOTES struct op_notes warnings = { 0 };
 	struct op_watchdog watchdog;
 
+	/* As after a change of settings, when the tick holds the old events too. */
+	for (event.mask = 1; event.mask <= 2 * OP_MAX_EVENTS; event.mask++)
+		attributor->event_ids[0] = op_tick_event(tick, &event);
 	op_cpus_add(&plan.cpus, 0);
 	op_watchdog_begin(&watchdog, &backend, &times, &plan);
 	watchdog.watches->looked_at -= TICK;
@@ -49,7 +52,7 @@ static struct outcome after_a_tick(enum op_event_kind kind, struct op_event_time
 
 	snprintf(outcome.gap, sizeof(outcome.gap), "%s", op_text(tick->profile, gap->reason));
 	outcome.gap_length = gap->to - gap->from;
-	outcome.scale = tick->scales[0];
+	outcome.scale = tick->scales.at[attributor->event_ids[0]];
 	outcome.warnings = warnings.count;
 	op_tick_destroy(tick);
 	op_watchdog_end(&watchdog);
