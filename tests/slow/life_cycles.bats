@@ -60,7 +60,7 @@ nothing_is_lost() {
 @test "60,000 data mappings and churning code cost no rescans and no memory" {
 	opctl --tick=1s --start
 	pid=$(daemon_pid)
-	scanned() { grep -lx opd-scan /proc/"$pid"/task/*/comm | sed 's/comm$/io/' | xargs sed -n 's/^rchar: //p'; }
+	scanned() { grep -lx opd-scan /proc/"$pid"/task/*/comm | sed 's/comm$/io/' | xargs sed -n 's/^rchar: //p' | jq -s add; }
 	before=$(scanned)
 	./lives mappings
 	holds "$(seconds_in hot) > 0.7"

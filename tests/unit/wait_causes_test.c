@@ -28,7 +28,9 @@ static struct op_sample explained(uint64_t inner, uint64_t outer, uint64_t x0, u
 	const uint64_t chain[] = { 0xffff1010, 0xffff1110, inner, outer }, registers[] = { x0, x1 };
 	struct op_sample sample = {
 		.kernel_chain = op_cursor_over(chain, sizeof(chain)),
-		.user = { OP_MACHINE_ARM64, 3, op_cursor_over(registers, sizeof(registers)) },
+		.user = { .machine = OP_MACHINE_ARM64,
+			  .register_mask = 3,
+			  .registers = op_cursor_over(registers, sizeof(registers)) },
 	};
 
 	op_wait_explain(markers, &sample);
