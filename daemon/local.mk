@@ -12,6 +12,7 @@ daemon_libopd_a_SOURCES += \
 	daemon/collect/plan.c daemon/collect/plan.h \
 	daemon/collect/publisher.c daemon/collect/publisher.h \
 	daemon/collect/pusher.c daemon/collect/pusher.h \
+	daemon/collect/ranks.c daemon/collect/ranks.h \
 	daemon/collect/recording.c daemon/collect/recording.h \
 	daemon/collect/sampler.c daemon/collect/sampler.h \
 	daemon/collect/ticking.c \

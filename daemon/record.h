@@ -11,6 +11,7 @@
 
 #define OP_NO_TASK UINT32_MAX
 #define OP_NO_USER UINT32_MAX
+#define OP_NO_RANK UINT32_MAX
 #define OP_MAX_BUILD_ID 20
 
 enum op_machine { OP_MACHINE_NONE, OP_MACHINE_X86_64, OP_MACHINE_I386, OP_MACHINE_ARM64 };
@@ -110,6 +111,7 @@ struct op_record {
 		uint64_t lost;
 		struct {
 			uint32_t user;	    /* or OP_NO_USER */
+			uint32_t rank;	    /* or OP_NO_RANK */
 			const char *cgroup; /* or NULL */
 		} owner;
 		struct op_kernel_code code;

@@ -93,7 +93,8 @@ struct op_count_key {
 	op_id event, slice, labels;
 	op_id stack; /* the frame that called this place; 0 when no stack was asked for */
 	/* A frame without a caller: the data address, such as a global lock's. Its offset counts on
-	 * from the image's code, as if that segment never ended, since .bss has no place in a file. */
+	 * from the image's code, as if that segment never ended, since .bss has no place in a file.
+	 */
 	op_id data;
 	uint32_t unused;
 };
@@ -150,6 +151,11 @@ struct op_fact_row {
 #define OP_FACT_SEPARATE "separate" /* "none", or any of "lib,kernel,thread,cpu" */
 #define OP_FACT_VMLINUX "vmlinux"   /* a path, or "none" for --no-vmlinux */
 #define OP_FACT_WARNING "warning"   /* a sentence for every report that covers the slice */
+/* "JOB SIZE FIRST-LAST,...": the ranks that have joined a collector. SIZE is 0 if not known. */
+#define OP_FACT_JOB_RANKS "job.ranks"
+/* "COLLECTOR HOST": the second in that collector's last tick, and the first in all the others. */
+#define OP_FACT_JOB_RUNNING "job.running"
+#define OP_FACT_JOB_ENDED "job.ended"
 
 /* Each table holds the rows named beside it. A row's fields up to its amounts are its key. */
 struct op_profile {

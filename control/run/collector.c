@@ -15,16 +15,23 @@ static void add_argument(struct op_words *arguments, char *word)
 	*OP_PUSH(arguments) = word;
 }
 
+static void add_common_arguments(const struct op_collector *collector, struct op_words *arguments)
+{
+	const struct op_command *command = collector->command;
+
+	add_argument(arguments, op_format("--session-dir=%s", command->session_dir));
+	add_argument(arguments, op_format("--name=%s", collector->session.name));
+	for (size_t i = 0; i < command->changes.count; i++)
+		add_argument(arguments, op_format("--%s", command->changes.at[i]));
+}
+
 static bool spawn(struct op_collector *collector, pid_t target, struct op_outcome *outcome)
 {
 	const struct op_command *command = collector->command;
 	OP_AUTO_WORDS struct op_words arguments = { 0 };
 
 	op_words_add(&arguments, "--foreground");
-	add_argument(&arguments, op_format("--session-dir=%s", command->session_dir));
-	add_argument(&arguments, op_format("--name=%s", collector->session.name));
-	for (size_t i = 0; i < command->changes.count; i++)
-		add_argument(&arguments, op_format("--%s", command->changes.at[i]));
+	add_common_arguments(collector, &arguments);
 	if (target)
 		add_argument(&arguments, op_format("--follow=%d", target));
 	if (command->action == OP_ACTION_RUN)
@@ -36,9 +43,8 @@ static bool spawn(struct op_collector *collector, pid_t target, struct op_outcom
 			       &outcome->notes, &outcome->err);
 }
 
-bool op_collector_start(struct op_collector *collector, pid_t target, struct op_outcome *outcome)
+static bool prepare_directory(const struct op_command *command, struct op_outcome *outcome)
 {
-	const struct op_command *command = collector->command;
 	OP_AUTO_SETTINGS struct op_settings settings = { 0 };
 	struct op_err *err = &outcome->err;
 	struct op_daemon daemon;
@@ -49,9 +55,33 @@ bool op_collector_start(struct op_collector *collector, pid_t target, struct op_
 			"choose another --session-dir, or end that daemon with opctl --shutdown",
 			"a system-wide daemon (pid %d) is using %s", daemon.pid,
 			command->session_dir);
-	if (!op_settings_from(&settings, &command->changes, &outcome->notes, err) ||
-	    !op_prepare_directory(command->session_dir, &settings, &outcome->notes, err) ||
-	    !op_run_session_claim(command, &collector->session, err))
+	return op_settings_from(&settings, &command->changes, &outcome->notes, err) &&
+	       op_prepare_directory(command->session_dir, &settings, &outcome->notes, err);
+}
+
+bool op_collector_start_shared(struct op_collector *collector, const char *job,
+			       struct op_words *arguments, struct op_outcome *outcome)
+{
+	pid_t first;
+
+	if (!prepare_directory(collector->command, outcome) ||
+	    !op_run_session_share(collector->command, job, &collector->session, &outcome->err))
+		return false;
+	add_common_arguments(collector, arguments);
+	if (op_daemon_spawn(arguments, false, &first, &outcome->notes, &outcome->err)) {
+		waitpid(first, NULL, 0);
+		return true;
+	}
+	op_run_session_withdraw(&collector->session, job);
+	return op_blame_holders(0, &outcome->err);
+}
+
+bool op_collector_start(struct op_collector *collector, pid_t target, struct op_outcome *outcome)
+{
+	struct op_err *err = &outcome->err;
+
+	if (!prepare_directory(collector->command, outcome) ||
+	    !op_run_session_claim(collector->command, &collector->session, err))
 		return false;
 	if (spawn(collector, target, outcome))
 		return true;

@@ -14,6 +14,9 @@ struct op_collector {
 
 /* Follows the process `target`, or with 0 the whole machine. On failure nothing is left. */
 bool op_collector_start(struct op_collector *collector, pid_t target, struct op_outcome *outcome);
+/* Starts the detached collector of `job`, with these `arguments` too. It is not opctl's child. */
+bool op_collector_start_shared(struct op_collector *collector, const char *job,
+			       struct op_words *arguments, struct op_outcome *outcome);
 bool op_collector_has_ended(struct op_collector *collector);
 /* Has it seal and exit, and waits. False if it did not end well. SIGCHLD must be blocked. */
 bool op_collector_stop(struct op_collector *collector, struct op_err *err);

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "control/run/collector.h"
+#include "control/run/job.h"
 #include "libop/clock.h"
 #include "libop/file.h"
 
@@ -100,37 +100,56 @@ static void await_program(pid_t program, const sigset_t *held, siginfo_t *end)
 	}
 }
 
+/* At once, while there is time to start a long job again. */
+static void advise(char *const *program)
+{
+	OP_AUTO_NOTES struct op_notes notes = { 0 };
+
+	op_launch_advise(program, &notes);
+	op_notes_print(stderr, program_invocation_short_name, &notes);
+}
+
 bool op_run_program(const struct op_command *command, struct op_outcome *outcome)
 {
 	OP_AUTO_COLLECTOR struct op_collector collector = { .command = command };
+	struct op_membership member = { .collector = &collector };
+	bool is_rank = op_launch_find(&member.launch);
 	struct runner runner;
 	siginfo_t end = { 0 };
 	sigset_t held;
 
+	advise(command->program);
 	if (!fork_runner(command->program, &runner, &outcome->err))
 		return false;
 	op_hold_signals(&held);
-	if (!op_collector_start(&collector, runner.pid, outcome)) {
+	if (is_rank ? !op_job_join(&member, runner.pid, outcome)
+		    : !op_collector_start(&collector, runner.pid, outcome)) {
 		dismiss(&runner);
 		return false;
 	}
 
 	int reason = let_go(&runner);
+	/* One rank speaks for a job: the one that made its session, or with --append one a node. */
+	bool speaks =
+		!is_rank || collector.session.is_new || (command->append && collector.session.name);
 
-	if (!reason)
+	if (!reason && speaks)
 		op_collector_publish(&collector, &outcome->notes);
 	await_program(runner.pid, &held, &end);
 
-	bool sealed = op_collector_stop(&collector, &outcome->err);
+	bool sealed = is_rank ? op_job_leave(&member, &outcome->err)
+			      : op_collector_stop(&collector, &outcome->err);
 
 	dismiss(&runner);
 	if (reason) {
-		op_run_session_abandon(&collector.session);
+		if (!is_rank)
+			op_run_session_abandon(&collector.session);
 		return op_cannot_run(command->program[0], reason, outcome);
 	}
 	if (!sealed)
 		op_note(&outcome->notes, "%s; %s", outcome->err.cause, outcome->err.remedy);
-	op_collector_sign_off(&collector, &outcome->notes);
+	if (speaks)
+		op_collector_sign_off(&collector, &outcome->notes);
 	outcome->signal = end.si_code == CLD_EXITED ? 0 : end.si_status;
 	outcome->status = outcome->signal ? 128 + outcome->signal : end.si_status;
 	return true;

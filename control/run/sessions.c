@@ -11,6 +11,7 @@
 #include "control/actions.h"
 #include "control/daemon.h"
 #include "libop/file.h"
+#include "libop/store/disk.h"
 #include "libop/store/session.h"
 
 #define NOT_WRITABLE "choose a --session-dir that you can write to"
@@ -61,6 +62,19 @@ static bool make_dated_session(const char *session_dir, const char *kind,
 	return true;
 }
 
+static bool check_name(const char *name, struct op_err *err)
+{
+	return op_check_session_name(name, err) &&
+	       (strcmp(name, "previous") != 0 ||
+		op_fail(err, 0, "choose another --name", "the name 'previous' is kept for a link"));
+}
+
+static bool is_taken(const char *name, struct op_err *err)
+{
+	return op_fail(err, 0, "choose another --name, or add --append", "the session '%s' exists",
+		       name);
+}
+
 bool op_run_session_claim(const struct op_command *command, struct op_run_session *session,
 			  struct op_err *err)
 {
@@ -69,18 +83,71 @@ bool op_run_session_claim(const struct op_command *command, struct op_run_sessio
 
 	if (!name)
 		return make_dated_session(command->session_dir, "run", session, err);
-	if (!op_check_session_name(name, err))
+	if (!check_name(name, err))
 		return false;
-	if (!strcmp(name, "previous"))
-		return op_fail(err, 0, "choose another --name",
-			       "the name 'previous' is kept for a link");
 	if (make_session(command->session_dir, op_strdup(name), session) ||
 	    (errno == EEXIST && command->append))
 		return true;
 	if (errno == EEXIST)
-		return op_fail(err, 0, "choose another --name, or add --append",
-			       "the session '%s' exists", name);
+		return is_taken(name, err);
 	return op_fail(err, errno, NOT_WRITABLE, "cannot create %s", session->path);
+}
+
+static char *job_mark(const char *session, const char *job)
+{
+	return op_format("%s/.%s", session, job);
+}
+
+/* The session appears with its job's mark in it, so other nodes can tell it from an older one. */
+static bool make_marked_session(const char *session_dir, const char *job,
+				struct op_run_session *session, struct op_err *err)
+{
+	OP_AUTO_FREE char *draft = session_path(session_dir, op_draft_name().text);
+	OP_AUTO_FREE char *drafted_mark = job_mark(draft, job);
+	OP_AUTO_FREE char *mark = job_mark(session->path, job);
+
+	session->is_new =
+		!mkdir(draft, 0750) && !mkdir(drafted_mark, 0750) && !rename(draft, session->path);
+	if (session->is_new)
+		return true;
+
+	int reason = errno;
+
+	op_remove_tree(AT_FDCWD, draft);
+	if (reason != EEXIST && reason != ENOTEMPTY)
+		return op_fail(err, reason, NOT_WRITABLE, "cannot create %s", session->path);
+	return !access(mark, F_OK) || is_taken(session->name, err);
+}
+
+bool op_run_session_share(const struct op_command *command, const char *job,
+			  struct op_run_session *session, struct op_err *err)
+{
+	if (command->append)
+		return command->name ? op_run_session_claim(command, session, err)
+				     : op_fail(err, 0, "add --name=SESSION",
+					       "in a job, --append must be told which session");
+	if (!command->name)
+		return make_session(command->session_dir, op_strdup(job), session) ||
+		       errno == EEXIST ||
+		       op_fail(err, errno, NOT_WRITABLE, "cannot create %s", session->path);
+	op_run_session_free(session);
+	session->name = op_strdup(command->name);
+	session->path = session_path(command->session_dir, command->name);
+	return check_name(command->name, err) &&
+	       make_marked_session(command->session_dir, job, session, err);
+}
+
+void op_run_session_withdraw(const struct op_run_session *session, const char *job)
+{
+	OP_AUTO_FREE char *mark = job_mark(session->path, job);
+
+	if (!session->is_new)
+		return;
+
+	bool marked = !rmdir(mark);
+
+	if (rmdir(session->path) && marked)
+		mkdir(mark, 0750);
 }
 
 /* In one step, so that a report never finds the link missing. A real session of that name stays. */

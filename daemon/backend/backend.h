@@ -17,6 +17,7 @@ struct op_plan {
 	struct op_cpus cpus;
 	pid_t follow;	   /* one process tree; 0 for the whole machine */
 	bool after_exec;   /* sampling starts when `follow` calls exec */
+	unsigned ranks;	   /* if not 0: how many to expect by `attach`; `follow` is the collector */
 	const char *input; /* a recording's path */
 
 	/* The backend's answers, filled in by `open`. A recording also replaces the events. */
@@ -63,6 +64,8 @@ struct op_backend {
 	bool (*open)(struct op_plan *plan, void **self, struct op_err *err);
 	/* Starts sampling, after the daemon has learned of older processes. May be NULL. */
 	bool (*start)(void *self, struct op_err *err);
+	/* With plan->ranks: follows one more process tree, from its next exec. May be NULL. */
+	bool (*attach)(void *self, pid_t pid, struct op_err *err);
 	/* Readable when a drain is due. NULL for a recording. */
 	int (*descriptor)(void *self);
 	/* Delivers every record from before the call, without waiting. */

@@ -26,6 +26,21 @@ static void release(struct op_collector *collector)
 	op_notes_free(&collector->tokens);
 	op_notes_free(&collector->withheld);
 	op_notes_free(&collector->troubles);
+	op_ranks_free(&collector->ranks);
+}
+
+static void prepare_for_job(struct op_collector *collector)
+{
+	const char *scratch = getenv("TMPDIR");
+
+	collector->ranks =
+		(struct op_ranks){ .job = collector->options->job, .began = op_monotonic_now() };
+	collector->plan.ranks = (unsigned)OP_MAX(collector->options->ranks, 1);
+	collector->plan.follow = getpid();
+	collector->plan.after_exec = true;
+	collector->store.packed = true;
+	collector->store.scratch =
+		scratch && *scratch == '/' && !access(scratch, W_OK) ? scratch : "/tmp";
 }
 
 bool op_collector_init(struct op_collector *collector, const struct op_daemon_options *options,
@@ -44,6 +59,8 @@ bool op_collector_init(struct op_collector *collector, const struct op_daemon_op
 						     .session = options->name,
 						     .host = collector->host,
 						     .sole = !options->standalone };
+	if (options->job)
+		prepare_for_job(collector);
 	collector->gap_reason = "paused";
 	collector->opened = op_instant_now();
 	list_tokens(collector, &collector->tokens);
@@ -69,6 +86,7 @@ bool op_collector_init(struct op_collector *collector, const struct op_daemon_op
 bool op_collector_finish(struct op_collector *collector, struct op_err *err)
 {
 	op_pusher_stop(&collector->pusher);
+	collector->ranks.closing = true;
 	/* A daemon that never got going leaves no trace in the store. */
 	if (collector->running || collector->options->paused ||
 	    collector->sampler.attributor.tick->number > 1)
@@ -148,6 +166,15 @@ bool op_collector_start(struct op_collector *collector, struct op_notes *notes, 
 		return false;
 	collector->running = true;
 	op_notes_add_all(notes, &collector->plan.warnings);
+	return true;
+}
+
+bool op_collector_join(struct op_collector *collector, uint32_t rank, pid_t program, pid_t runner,
+		       struct op_err *err)
+{
+	if (!op_sampler_attach(&collector->sampler, program, rank, err))
+		return false;
+	op_ranks_add(&collector->ranks, rank, program, runner);
 	return true;
 }
 
@@ -287,7 +314,10 @@ void op_collector_tick(struct op_collector *collector)
 	int64_t now = op_wall_now();
 	bool due = now >= tick_end(collector) || now < collector->opened.wall;
 
-	if (due)
+	if (due && collector->ranks.job && op_ranks_publish_now(&collector->ranks))
+		op_collector_flush(collector,
+				   (struct op_job){ .errand = OP_ERRAND_SEAL, .reply_fd = -1 });
+	else if (due)
 		op_collector_flush(collector, plain_job);
 	op_pusher_tick(&collector->pusher, collector->plan.session_dir, &collector->settings);
 

@@ -4,6 +4,7 @@
 
 #include "daemon/collect/publisher.h"
 #include "daemon/collect/pusher.h"
+#include "daemon/collect/ranks.h"
 #include "daemon/collect/sampler.h"
 #include "daemon/collect/watchdog.h"
 #include "daemon/service/options.h"
@@ -26,6 +27,7 @@ struct op_collector {
 	struct op_sampler sampler;
 	struct op_publisher *publisher;
 	struct op_pusher pusher;
+	struct op_ranks ranks;
 	struct op_watchdog watchdog;
 	struct op_machine_accounts machine;
 
@@ -55,6 +57,10 @@ void op_collector_warnings(const struct op_collector *collector, struct op_notes
 /* Each ends the tick, and posts it with `job`. The second also pauses. */
 void op_collector_flush(struct op_collector *collector, struct op_job job);
 void op_collector_stop(struct op_collector *collector, struct op_job job);
+
+/* Samples the process `program` as a rank of the job, from its next exec. */
+bool op_collector_join(struct op_collector *collector, uint32_t rank, pid_t program, pid_t runner,
+		       struct op_err *err);
 
 /* The wall time at which op_collector_tick is next due. */
 int64_t op_collector_due(const struct op_collector *collector);

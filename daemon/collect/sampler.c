@@ -166,6 +166,18 @@ bool op_sampler_open(struct op_sampler *sampler, const struct op_backend *backen
 	return false;
 }
 
+bool op_sampler_attach(struct op_sampler *sampler, pid_t pid, uint32_t rank, struct op_err *err)
+{
+	OP_HOLD(&sampler->monitor);
+	if (is_over(sampler) || !sampler->backend->attach)
+		return op_fail(err, 0, "use --backend=perf", "this collector cannot take a rank");
+	if (!sampler->backend->attach(sampler->self, pid, err))
+		return false;
+	op_tasks_thread(&sampler->attributor.tasks, (uint32_t)pid, (uint32_t)pid)->process->rank =
+		rank;
+	return true;
+}
+
 void op_sampler_catch_up(struct op_sampler *sampler)
 {
 	int64_t deadline = op_monotonic_now() + UNWINDER_PATIENCE;

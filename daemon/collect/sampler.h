@@ -29,6 +29,7 @@ void op_sampler_free(struct op_sampler *sampler);
 /* Opens the backend, learns of the processes that exist, and starts sampling. */
 bool op_sampler_open(struct op_sampler *sampler, const struct op_backend *backend,
 		     struct op_plan *plan, struct op_err *err);
+bool op_sampler_attach(struct op_sampler *sampler, pid_t pid, uint32_t rank, struct op_err *err);
 /* With the monitor held: takes in every record up to now. */
 void op_sampler_catch_up(struct op_sampler *sampler);
 /* With the monitor held. */

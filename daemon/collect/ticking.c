@@ -79,7 +79,10 @@ static void describe_sampling(struct op_collector *collector, struct op_tick *ti
 	OP_AUTO_NOTES struct op_notes found = { 0 };
 
 	op_machine_add_figures(machine, tick->profile, OP_TICK_SLICE);
-	if (collector->plan.kernel_denied && machine->followed_system.seen)
+	if (collector->plan.kernel_denied && collector->ranks.job)
+		op_add_figure(tick->profile, OP_TICK_SLICE, OP_FIGURE_UNSAMPLED_SYSTEM, OP_ALL_CPUS,
+			      op_ranks_take_system_time(&collector->ranks));
+	else if (collector->plan.kernel_denied && machine->followed_system.seen)
 		op_add_figure(tick->profile, OP_TICK_SLICE, OP_FIGURE_UNSAMPLED_SYSTEM, OP_ALL_CPUS,
 			      machine->followed_system.recent);
 	op_add_fact(tick->profile, OP_TICK_SLICE, OP_FACT_BACKEND, sampler->backend->name);
@@ -101,6 +104,9 @@ static void describe(struct op_collector *collector, struct op_tick *tick)
 
 	op_plan_add_facts(&collector->plan, tick->profile, OP_TICK_SLICE);
 	op_add_fact(tick->profile, OP_TICK_SLICE, OP_FACT_CPU_MODEL, machine->model);
+	if (collector->ranks.job)
+		op_ranks_add_facts(&collector->ranks, collector->host, tick->profile,
+				   OP_TICK_SLICE);
 	if (machine->mhz[0])
 		op_add_fact(tick->profile, OP_TICK_SLICE, OP_FACT_CPU_MHZ, machine->mhz);
 	if (collector->gap_reason)

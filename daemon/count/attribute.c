@@ -111,6 +111,15 @@ static void take_exit(struct op_attributor *attributor, const struct op_record *
 		op_table_add(&attributor->tick->fleeting, &ended->pid);
 }
 
+static void take_owner(struct op_attributor *attributor, const struct op_record *record)
+{
+	struct op_process *process =
+		op_tasks_thread(&attributor->tasks, record->pid, record->tid)->process;
+
+	process->rank = record->owner.rank;
+	op_process_set_owner(process, record->owner.user, record->owner.cgroup);
+}
+
 static void take_lost_track(struct op_attributor *attributor)
 {
 	op_add_fact(attributor->tick->profile, OP_TICK_SLICE, OP_FACT_WARNING,
@@ -154,8 +163,7 @@ static bool accept_record(struct op_sink *sink, const struct op_record *record)
 		take_lost_track(attributor);
 		break;
 	case OP_RECORD_OWNER:
-		op_process_set_owner(op_tasks_thread(tasks, record->pid, record->tid)->process,
-				     record->owner.user, record->owner.cgroup);
+		take_owner(attributor, record);
 		break;
 	case OP_RECORD_KERNEL_CODE:
 		op_images_kernel_changed(attributor->images, record);

@@ -81,6 +81,8 @@ op_id op_labels_for(struct op_tick *tick, const struct op_settings *settings,
 
 	if (cpu != OP_ALL_CPUS)
 		labels = add_number(profile, labels, "cpu", cpu);
+	if (thread->process->rank != OP_NO_RANK)
+		labels = add_number(profile, labels, "rank", thread->process->rank);
 	if (crowded || profile->labels.count > MAX_LABEL_ROWS)
 		labels = add_other(profile, labels);
 	else

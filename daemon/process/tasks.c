@@ -101,6 +101,7 @@ static struct op_process *process_for(struct op_tasks *tasks, uint32_t pid)
 		process = create(&tasks->processes, pid, sizeof(*process));
 		process->pid = pid;
 		process->user = OP_NO_USER;
+		process->rank = OP_NO_RANK;
 		/* A recording lists an older process's mappings, its program first. */
 		process->known = process->awaits_program = !tasks->live;
 	}
@@ -166,6 +167,7 @@ static void begin_process(struct op_tasks *tasks, const struct op_record *fork)
 		return;
 	child->maps = op_maps_share(parent->maps);
 	set_app(child, parent->app);
+	child->rank = parent->rank;
 	child->known = parent->known;
 	child->awaits_program = parent->awaits_program;
 	child->is_kernel_thread = parent->is_kernel_thread;

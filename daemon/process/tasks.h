@@ -33,6 +33,7 @@ struct op_process {
 	int64_t renewed_at; /* its last fork or exec */
 
 	uint32_t user;
+	uint32_t rank; /* in its job, or OP_NO_RANK; children inherit it */
 	char *cgroup;
 	uint64_t owner_tick, sampled_tick, scan_tick; /* when each last happened */
 };

@@ -12,7 +12,7 @@ struct command {
 	void (*run)(struct op_collector *collector, const struct command *command,
 		    struct op_request *request);
 	enum op_errand errand;
-	bool for_readers;
+	bool for_readers, for_ranks;
 };
 
 static struct op_ledger current_ledger(struct op_sampler *sampler)
@@ -135,6 +135,40 @@ static void tokens(struct op_collector *collector, const struct command *command
 	op_answer(&request->fd, NULL, NULL);
 }
 
+static int number_in(const struct op_request *request, const char *key)
+{
+	return OP_MAX(json_object_get_int(json_object_object_get(request->message, key)), 0);
+}
+
+static void join(struct op_collector *collector, const struct command *command,
+		 struct op_request *request)
+{
+	pid_t program = number_in(request, "pid");
+	struct op_err err;
+
+	(void)command;
+	if (!program) {
+		refuse(request, 0, "use the opctl that came with this opd", "the rank gave no pid");
+		return;
+	}
+	collector->ranks.size = (uint32_t)number_in(request, "size");
+
+	bool joined = op_collector_join(collector, (uint32_t)number_in(request, "rank"), program,
+					number_in(request, "runner"), &err);
+
+	op_answer(&request->fd, joined ? NULL : &err, NULL);
+}
+
+/* The last is answered as a shutdown is, once all is sealed. */
+static void leave(struct op_collector *collector, const struct command *command,
+		  struct op_request *request)
+{
+	(void)command;
+	op_ranks_remove(&collector->ranks, number_in(request, "pid"));
+	if (op_ranks_remain(&collector->ranks))
+		op_answer(&request->fd, NULL, NULL);
+}
+
 static const struct command commands[] = {
 	{ .name = "status", .run = status, .for_readers = true },
 	{ .name = "flush", .run = flush, .errand = OP_ERRAND_APPEND, .for_readers = true },
@@ -147,6 +181,8 @@ static const struct command commands[] = {
 	{ .name = "configure", .run = configure },
 	{ .name = "tokens", .run = tokens },
 	{ .name = "shutdown" },
+	{ .name = "join", .run = join, .for_ranks = true },
+	{ .name = "leave", .run = leave, .for_ranks = true },
 };
 
 bool op_command_run(struct op_collector *collector, struct op_request *request)
@@ -155,7 +191,8 @@ bool op_command_run(struct op_collector *collector, struct op_request *request)
 	const struct command *command = NULL;
 
 	for (size_t i = 0; i < OP_LENGTH(commands); i++)
-		if (!strcmp(commands[i].name, name))
+		if (!strcmp(commands[i].name, name) &&
+		    commands[i].for_ranks == (collector->ranks.job != NULL))
 			command = &commands[i];
 	if (!command) {
 		refuse(request, 0, "use the opctl that came with this opd",
@@ -167,6 +204,7 @@ bool op_command_run(struct op_collector *collector, struct op_request *request)
 		if (!command->run)
 			return false;
 		command->run(collector, command, request);
+		return !command->for_ranks || request->fd < 0;
 	}
 	return true;
 }

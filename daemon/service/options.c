@@ -23,6 +23,12 @@ static bool parse(struct op_daemon_options *options, int argc, const char **argv
 		  "sample one process tree, until it ends", "PID" },
 		{ "after-exec", 0, POPT_ARG_NONE, &options->after_exec, 0,
 		  "with --follow: begin at its next exec", NULL },
+		{ "job", 0, POPT_ARG_STRING, &options->job, 0,
+		  "sample the ranks of this job that join, until all have left", "NAME" },
+		{ "meet", 0, POPT_ARG_STRING, &options->meet, 0,
+		  "with --job: the key by which they find this collector", "KEY" },
+		{ "ranks", 0, POPT_ARG_INT, &options->ranks, 0, "with --job: how many to expect",
+		  "N" },
 		{ "input", 0, POPT_ARG_STRING, &options->input, 0,
 		  "store a perf.data file or a replay script, and exit", "FILE" },
 		{ "name", 0, POPT_ARG_STRING, &options->name, 0,
@@ -61,6 +67,13 @@ bool op_daemon_options_parse(struct op_daemon_options *options, int argc, const 
 			       "--follow takes a pid, and does not go with --input");
 	if (options->after_exec && !options->follow)
 		return op_fail(err, 0, SEE_HELP, "--after-exec needs --follow");
+	if (options->job && (!options->meet || !options->name || options->follow ||
+			     options->input || options->paused))
+		return op_fail(err, 0, SEE_HELP,
+			       "--job needs --meet and --name, and does not go with --follow, "
+			       "--input or --paused");
+	if (!options->job && (options->meet || options->ranks))
+		return op_fail(err, 0, SEE_HELP, "--meet and --ranks need --job");
 	options->standalone = options->name || options->follow || options->input;
 	if (!options->name)
 		options->name = op_strdup("current");
@@ -72,6 +85,8 @@ void op_daemon_options_free(struct op_daemon_options *options)
 	free(options->session_dir);
 	free(options->name);
 	free(options->input);
+	free(options->job);
+	free(options->meet);
 	op_words_free(&options->changes);
 }
 

@@ -7,9 +7,12 @@ struct op_daemon_options {
 	char *session_dir; /* absolute */
 	char *name;	   /* of the session; "current" unless given */
 	char *input;
+	char *job, *meet; /* its name, and what names its lock and socket */
+	int ranks;
 	int follow, after_exec, ready_fd;
 	int paused, foreground, verbose, version;
-	/* Writes one session of its own, so it has no lock, socket, settings file or tokens. */
+	/* Writes one session of its own, so it has no settings file or tokens, and unless it
+	 * serves a job, no lock or socket. */
 	bool standalone;
 	op_setting_changes changes;
 };

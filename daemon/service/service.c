@@ -2,6 +2,7 @@
 #include "daemon/service/service.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
@@ -53,6 +54,24 @@ static bool open_waits(struct service *service, bool follows, struct op_err *err
 	return true;
 }
 
+/* Bound to the core of the rank that started it, the collector would make that rank slow. The
+ * kernel narrows this to the job's cpuset. */
+static bool serve_job(struct service *service, const char *meet, struct op_err *err)
+{
+	struct op_cpus all;
+
+	memset(&all, 0xff, sizeof(all));
+	sched_setaffinity(0, sizeof(all), (const cpu_set_t *)&all);
+	return take_lock(service, meet, err);
+}
+
+/* A scheduler's SIGTERM gives the ranks time to finish, and SIGKILL may follow at any moment. */
+static void expect_the_end(struct op_collector *collector)
+{
+	collector->ranks.warned = op_monotonic_now();
+	op_collector_flush(collector, (struct op_job){ .errand = OP_ERRAND_SEAL, .reply_fd = -1 });
+}
+
 /* False if it asks for the end. */
 static bool take_signal(struct service *service)
 {
@@ -62,6 +81,10 @@ static bool take_signal(struct service *service)
 
 	if (read(service->waits[SIGNALS].fd, &signal, sizeof(signal)) != sizeof(signal))
 		return true;
+	if (service->collector.ranks.job && signal.ssi_signo == SIGTERM) {
+		expect_the_end(&service->collector);
+		return true;
+	}
 	/* What comes from the terminal is meant for the program that started a standalone daemon.
 	 */
 	if (service->collector.options->standalone || signal.ssi_signo != SIGHUP)
@@ -106,6 +129,9 @@ static bool step(struct service *service)
 		op_collector_tick(collector);
 	if (waits[HOTPLUG].revents && op_hotplug_happened(waits[HOTPLUG].fd))
 		op_collector_cpus_changed(collector);
+	if (waits[TIMER].revents && !clients && collector->ranks.job &&
+	    !op_ranks_remain(&collector->ranks))
+		return false;
 	return (!waits[ALERT].revents || op_collector_alerted(collector)) &&
 	       (!waits[SIGNALS].revents || take_signal(service)) &&
 	       (!clients || take_request(service));
@@ -148,9 +174,10 @@ bool op_serve(struct op_daemon_options *options, struct op_err *err)
 
 	bool done = options->foreground || op_detach(&options->ready_fd, err);
 
-	if (done && !options->foreground)
+	if (done && !options->foreground && !options->job)
 		op_log_to_file(options->session_dir);
-	done = done && open_waits(&service, options->follow, err) &&
+	done = done && open_waits(&service, options->follow || options->job, err) &&
+	       (!options->job || serve_job(&service, options->meet, err)) &&
 	       (options->standalone || take_lock(&service, options->session_dir, err)) &&
 	       collect(&service, options, &notes, err);
 

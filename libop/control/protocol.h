@@ -10,6 +10,10 @@
  *   configure  read the settings and the tokens again. On failure the old settings stay in force.
  *   tokens     read only the tokens again
  *
+ * A job's collector takes only these two, each with "pid", "runner", "rank" and "size":
+ *   join       sample the process "pid" from its next exec. "runner" is the opctl that waits for
+ * it. leave      that rank has ended. The last one is answered when the collector has sealed.
+ *
  * A reply comes when the work is done. The store's readers may send only the first two.
  * A starting daemon writes one such reply to its --ready-fd. */
 #pragma once

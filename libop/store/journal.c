@@ -267,8 +267,8 @@ static bool seal_hour(struct op_journal_reader *reader, struct op_builder *build
 	return op_builder_publish(builder, err);
 }
 
-bool op_journal_seal(const struct op_folder *writer, size_t part_rows, bool loose,
-		     struct op_err *err)
+bool op_journal_seal(const struct op_folder *home, const struct op_folder *writer, size_t part_rows,
+		     bool loose, struct op_err *err)
 {
 	OP_AUTO_JOURNAL_READER struct op_journal_reader reader = OP_NO_JOURNAL_READER;
 	OP_AUTO_LISTING struct op_listing listing = { 0 };
@@ -276,7 +276,7 @@ bool op_journal_seal(const struct op_folder *writer, size_t part_rows, bool loos
 	struct op_scan scan = { .strict = true, .damage = &damage };
 
 	if (!op_listing_read(&listing, writer, err) ||
-	    !op_journal_reader_open(&reader, writer, err) ||
+	    !op_journal_reader_open(&reader, home, err) ||
 	    !op_journal_next(&reader, op_listing_last_tick(&listing), &scan, err))
 		return false;
 	/* An earlier attempt may have published a span, and failed to sync it. */

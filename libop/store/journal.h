@@ -53,6 +53,6 @@ bool op_journal_append(struct op_journal *journal, const struct op_folder *write
 		       struct op_err *err);
 
 /* Writes a span for each hour of the journal's ticks that no span holds yet. On success they are
- * all durable, and the journal may go. */
-bool op_journal_seal(const struct op_folder *writer, size_t part_rows, bool loose,
-		     struct op_err *err);
+ * all durable, and the journal, which is in `home`, may go. */
+bool op_journal_seal(const struct op_folder *home, const struct op_folder *writer, size_t part_rows,
+		     bool loose, struct op_err *err);

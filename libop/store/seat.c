@@ -81,11 +81,27 @@ bool op_seat_take_over(struct op_seat *seat, const char *host, struct op_err *er
 	return is_not_ours(err->errnum);
 }
 
-bool op_seat_create(struct op_seat *seat, const char *host, struct op_err *err)
+static const struct op_folder *journal_folder(const struct op_seat *seat)
+{
+	return seat->scratch.fd >= 0 ? &seat->scratch : &seat->folder;
+}
+
+static bool make_scratch(struct op_seat *seat, const char *parent, struct op_err *err)
+{
+	OP_AUTO_FREE char *path = op_format("%s/opkit-%s", parent, seat->name);
+
+	if (mkdir(path, 0700))
+		return op_fail(err, errno, "set TMPDIR to a local directory with free space",
+			       "cannot create %s", path);
+	return op_folder_open_path(&seat->scratch, path, err);
+}
+
+bool op_seat_create(struct op_seat *seat, const char *host, const char *scratch, struct op_err *err)
 {
 	seat->name = op_new_writer_name(host);
 	return op_folder_make(&seat->folder, &seat->session, seat->name, err) &&
-	       op_journal_restart(&seat->journal, &seat->folder, err);
+	       (!scratch || make_scratch(seat, scratch, err)) &&
+	       op_journal_restart(&seat->journal, journal_folder(seat), err);
 }
 
 bool op_seat_append(struct op_seat *seat, const struct op_profile *profile, struct op_err *err)
@@ -95,7 +111,7 @@ bool op_seat_append(struct op_seat *seat, const struct op_profile *profile, stru
 	op_widen_extent(profile, &tick.from, &tick.to);
 	if (tick.from > tick.to)
 		tick.from = tick.to = op_wall_now() / OP_SECOND;
-	if (!op_journal_append(&seat->journal, &seat->folder, &tick, profile, err))
+	if (!op_journal_append(&seat->journal, journal_folder(seat), &tick, profile, err))
 		return false;
 	seat->last_tick++;
 	seat->first_end = seat->first_end ? seat->first_end : tick.to;
@@ -104,12 +120,12 @@ bool op_seat_append(struct op_seat *seat, const struct op_profile *profile, stru
 
 bool op_seat_seal(struct op_seat *seat, size_t part_rows, bool loose, struct op_err *err)
 {
-	if (!op_journal_settle(&seat->journal, &seat->folder, err))
+	if (!op_journal_settle(&seat->journal, journal_folder(seat), err))
 		return false;
 	if (!seat->journal.size)
 		return true;
-	if (!op_journal_seal(&seat->folder, part_rows, loose, err) ||
-	    !op_journal_restart(&seat->journal, &seat->folder, err))
+	if (!op_journal_seal(journal_folder(seat), &seat->folder, part_rows, loose, err) ||
+	    !op_journal_restart(&seat->journal, journal_folder(seat), err))
 		return false;
 	seat->first_end = 0;
 	return true;
@@ -120,12 +136,15 @@ void op_seat_leave(struct op_seat *seat)
 	struct op_err ignored;
 
 	if (seat->journal.fd >= 0 && !seat->journal.size &&
-	    op_disk_remove(&seat->folder, OP_JOURNAL_FILE))
-		op_folder_sync(&seat->folder, &ignored);
+	    op_disk_remove(journal_folder(seat), OP_JOURNAL_FILE))
+		op_folder_sync(journal_folder(seat), &ignored);
+	if (seat->scratch.fd >= 0)
+		rmdir(seat->scratch.path);
 	if (seat->name && !seat->last_tick)
 		op_disk_remove_if_empty(&seat->session, seat->name);
 	op_close(&seat->journal.fd);
 	op_folder_close(&seat->folder);
+	op_folder_close(&seat->scratch);
 	op_folder_close(&seat->session);
 	free(seat->name);
 	*seat = OP_NO_SEAT;

@@ -5,6 +5,7 @@
 
 struct op_seat {
 	struct op_folder session, folder;
+	struct op_folder scratch; /* if open, the journal is there and not in `folder` */
 	char *name;
 	struct op_journal journal;
 	uint64_t last_tick;
@@ -14,12 +15,14 @@ struct op_seat {
 	bool crashed;
 };
 
-#define OP_NO_SEAT ((struct op_seat){ .session.fd = -1, .folder.fd = -1, .journal.fd = -1 })
+#define OP_NO_SEAT \
+	((struct op_seat){ .session.fd = -1, .folder.fd = -1, .scratch.fd = -1, .journal.fd = -1 })
 
 /* Both take an open `seat->session`. Taking over leaves `seat->name` NULL if `host` has no folder
  * there that we can add to. */
 bool op_seat_take_over(struct op_seat *seat, const char *host, struct op_err *err);
-bool op_seat_create(struct op_seat *seat, const char *host, struct op_err *err);
+bool op_seat_create(struct op_seat *seat, const char *host, const char *scratch,
+		    struct op_err *err);
 bool op_seat_append(struct op_seat *seat, const struct op_profile *tick, struct op_err *err);
 bool op_seat_seal(struct op_seat *seat, size_t part_rows, bool loose, struct op_err *err);
 /* Removes an empty journal, which tells a successor that this was no crash. */

@@ -49,7 +49,7 @@ static bool clear_litter(const struct op_folder *folder, const struct op_listing
 static bool seal_leftover(const struct op_upkeep *upkeep, const struct op_folder *folder,
 			  struct op_listing *listing, struct op_err *err)
 {
-	return op_journal_seal(folder, upkeep->part_rows, false, err) &&
+	return op_journal_seal(folder, folder, upkeep->part_rows, false, err) &&
 	       (op_disk_remove(folder, OP_JOURNAL_FILE) ||
 		op_disk_fail(err, "remove", folder, OP_JOURNAL_FILE)) &&
 	       op_listing_read(listing, folder, err);

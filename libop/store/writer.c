@@ -19,7 +19,7 @@
 #define MEMORY_PER_ROW 1200
 
 struct op_writer {
-	char *session_dir, *session, *host;
+	char *session_dir, *session, *host, *scratch;
 	struct op_readers readers;
 	bool sole, packed;
 	uint64_t max_memory;
@@ -59,7 +59,7 @@ static bool take_seat(struct op_writer *writer, struct op_err *err)
 
 	if (open_session(writer, err) &&
 	    (!writer->sole || op_seat_take_over(seat, writer->host, err)) &&
-	    (seat->name || op_seat_create(seat, writer->host, err)))
+	    (seat->name || op_seat_create(seat, writer->host, writer->scratch, err)))
 		return true;
 	op_seat_leave(seat);
 	return false;
@@ -81,6 +81,7 @@ bool op_writer_open(const struct op_writer_setup *setup, struct op_writer **resu
 	writer->readers = (struct op_readers){ (uid_t)-1, (gid_t)-1 };
 	writer->sole = writer->first_seat = setup->sole;
 	writer->packed = setup->packed;
+	writer->scratch = setup->scratch ? op_strdup(setup->scratch) : NULL;
 	writer->seat = OP_NO_SEAT;
 	writer->upkeep.session_dir = writer->session_dir;
 	writer->upkeep.host = writer->host;
@@ -333,5 +334,6 @@ void op_writer_close(struct op_writer *writer)
 	free(writer->session_dir);
 	free(writer->session);
 	free(writer->host);
+	free(writer->scratch);
 	free(writer);
 }

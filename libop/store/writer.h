@@ -16,6 +16,7 @@ struct op_writer_setup {
 	int64_t keep;		       /* nanoseconds; 0 is for ever */
 	bool sole;   /* holds the directory's lock, so it may merge, expire and tidy after others */
 	bool packed; /* files are dear here: every span is one tar */
+	const char *scratch; /* a local directory for the journal, or NULL; not with `sole` */
 	/* For making the directory again if someone deletes it. NULL is the owner alone. */
 	const struct op_readers *readers;
 };

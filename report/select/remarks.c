@@ -4,6 +4,7 @@
 
 #include "libop/clock.h"
 #include "libop/when.h"
+#include "report/cluster/coverage.h"
 #include "report/format/format.h"
 #include "report/select/account.h"
 
@@ -165,6 +166,9 @@ void op_note_shortfalls(const struct op_selector *selector, struct op_notes *not
 	}
 	if (selector->findings.timeless && (selector->spec->since || selector->spec->until))
 		op_note(notes, "samples that were stored without times are left out");
+	op_note_job_ranks(profile, notes);
+	if (!selector->spec->until)
+		op_note_incomplete_nodes(profile, notes);
 	note_backends(selector, notes);
 	note_losses(selector, notes);
 	note_gaps(profile, notes);

@@ -23,21 +23,20 @@ replay_two_stretches() {
 	replay --tick=10s --label=part=0 <<-EOF
 		clock epoch=1700000000
 		$events
-		$(process && known_stacks)
+		$(process && echo "owner pid=7 rank=0" && known_stacks)
 		loss count=9 time=9999ms
 	EOF
 	replay --tick=10s --label=part=1 <<-EOF
 		clock epoch=1700000020
 		$events
-		$(process && stack 50 main render)
+		$(process && echo "owner pid=7 rank=1" && stack 50 main render)
 		$(waiting 7999ms 9999ms main parse)
 	EOF
 }
 
 @test "dragging, zooming, searching, sorting and the code all work, and the address keeps them" {
 	replay_two_stretches
-	# --label may not set the key `rank`.
-	oprep --format=html | sed 's/\["part",/["rank",/g' >page.html
+	oprep -o page.html
 	scene pointer page.html
 }
 

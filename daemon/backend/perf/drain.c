@@ -29,7 +29,8 @@ struct op_perf_counter *op_perf_counter_of(struct op_perf *perf,
 	uint64_t id = op_take_u64(&bytes);
 	op_id found = op_table_find(&perf->counters, &id);
 
-	for (op_id each = stream->first_counter; !found && each <= stream->last_counter; each++) {
+	for (op_id each = stream->first_counter; !found && each;
+	     each = op_perf_counter_at(perf, each)->next) {
 		const uint64_t *later = op_perf_counter_at(perf, each)->later_ids;
 
 		found = later[0] == id || later[1] == id ? each : 0;
@@ -78,8 +79,8 @@ static bool load_overflow(struct op_perf *perf, struct op_perf_stream *stream)
 
 	stream->was_full = false;
 	stream->record_size = 0;
-	for (op_id id = stream->first_counter; id <= stream->last_counter; id++)
-		total += op_perf_read(op_perf_counter_at(perf, id)).lost;
+	OP_EACH_COUNTER(id, perf, stream)
+	total += op_perf_read(op_perf_counter_at(perf, id)).lost;
 	return report_losses(stream, total);
 }
 
@@ -92,7 +93,7 @@ static bool load_record(struct op_perf *perf, struct op_perf_stream *stream, str
 
 	record->cpu = stream->cpu;
 	stream->record_size = bytes.left;
-	stream->source = counter;
+	stream->source = (op_id)(counter - op_perf_counter_at(perf, 0));
 	if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
 		note_throttle(counter, type, record->time);
 	if (decoded == OP_DECODE_BAD && type == PERF_RECORD_SAMPLE) {
@@ -155,7 +156,7 @@ static void pop(void *self, unsigned index)
 	struct op_perf_stream *stream = &((struct op_perf *)self)->streams.at[index];
 
 	if (stream->record.kind == OP_RECORD_SAMPLE)
-		stream->source->owed = 0;
+		op_perf_counter_at(self, stream->source)->owed = 0;
 	op_perf_pop(stream, stream->record_size);
 	stream->loaded = false;
 }

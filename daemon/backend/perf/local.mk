@@ -1,4 +1,5 @@
 daemon_libopd_a_SOURCES += \
+	daemon/backend/perf/attach.c \
 	daemon/backend/perf/attr.c \
 	daemon/backend/perf/backlog.c \
 	daemon/backend/perf/decode.c daemon/backend/perf/decode.h \

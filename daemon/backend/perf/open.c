@@ -74,6 +74,33 @@ static bool join_ring(struct op_perf_stream *stream, int fd, uint64_t size)
 	return true;
 }
 
+/* An anchor must stay silent, even in the helpers that the collector runs. */
+static int open_anchor(struct perf_event_attr *attr, int cpu)
+{
+	struct perf_event_attr wanted = *attr;
+
+	attr->inherit = attr->enable_on_exec = 0;
+
+	int fd = open_event(attr, getpid(), cpu);
+
+	attr->inherit = wanted.inherit;
+	attr->enable_on_exec = wanted.enable_on_exec;
+	return fd;
+}
+
+static void enlist(struct op_perf *perf, struct op_perf_counter counter)
+{
+	struct op_perf_stream *stream = &perf->streams.at[counter.stream];
+	op_id row = op_table_add(&perf->counters, &counter.id);
+
+	*op_perf_counter_at(perf, row) = counter;
+	if (stream->last_counter)
+		op_perf_counter_at(perf, stream->last_counter)->next = row;
+	else
+		stream->first_counter = row;
+	stream->last_counter = row;
+}
+
 static bool add_counter(struct op_perf *perf, unsigned event, pid_t thread, struct refusal *refusal)
 {
 	struct op_perf_stream *stream = &perf->streams.at[perf->streams.count - 1];
@@ -83,7 +110,8 @@ static bool add_counter(struct op_perf *perf, unsigned event, pid_t thread, stru
 
 	attr->wakeup_watermark = op_perf_wake_at(perf, stream->role);
 
-	int fd = open_event(attr, thread, (int)stream->cpu);
+	int fd = perf->plan->ranks && thread > 0 ? open_anchor(attr, (int)stream->cpu)
+						 : open_event(attr, thread, (int)stream->cpu);
 
 	*refusal = (struct refusal){ errno, event, fd >= 0 };
 	/* A thread may have ended, or a CPU gone offline, since we looked. */
@@ -97,10 +125,10 @@ static bool add_counter(struct op_perf *perf, unsigned event, pid_t thread, stru
 			close(fd);
 		return false;
 	}
-	stream->last_counter = op_table_add(&perf->counters, &id);
-	*op_perf_counter_at(perf, stream->last_counter) = (struct op_perf_counter){
-		.id = id, .fd = fd, .event = event, .stream = (unsigned)perf->streams.count - 1
-	};
+	enlist(perf, (struct op_perf_counter){ .id = id,
+					       .fd = fd,
+					       .event = event,
+					       .stream = (unsigned)perf->streams.count - 1 });
 	perf->live_counters += event != OP_PERF_WAKEUPS;
 	return true;
 }
@@ -131,7 +159,6 @@ static bool add_stream(struct op_perf *perf, enum op_ring_role role, unsigned cp
 		.cpu = cpu,
 		.role = role,
 		.ring_fd = -1,
-		.first_counter = perf->counters.count + 1,
 	};
 	if (role == OP_RING_TASKS)
 		return add_counters(perf, OP_PERF_TRACKER, refusal);
@@ -176,7 +203,7 @@ static bool open_all(struct op_perf *perf, struct refusal *refusal)
 /* The descriptor that owns a ring stays open for as long as the ring. */
 static void close_counter(const struct op_perf *perf, const struct op_perf_counter *counter)
 {
-	if (counter->fd != perf->streams.at[counter->stream].ring_fd)
+	if (counter->fd >= 0 && counter->fd != perf->streams.at[counter->stream].ring_fd)
 		close(counter->fd);
 }
 
@@ -193,6 +220,27 @@ void op_perf_close_counters(struct op_perf *perf)
 	}
 	perf->streams.count = 0;
 	perf->live_counters = 0;
+}
+
+bool op_perf_add_like(struct op_perf *perf, const struct op_perf_counter *model, pid_t pid,
+		      struct op_err *err)
+{
+	const struct op_perf_stream *stream = &perf->streams.at[model->stream];
+	struct op_perf_counter counter = { .event = model->event, .stream = model->stream };
+	struct perf_event_attr *attr = &perf->attrs[model->event];
+
+	if (model->event < perf->plan->event_count)
+		choose_code(&perf->plan->events[model->event], stream->cpu, attr);
+	counter.fd = open_event(attr, pid, (int)stream->cpu);
+	if (counter.fd >= 0 && !ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id) &&
+	    !ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, stream->ring_fd)) {
+		enlist(perf, counter);
+		return true;
+	}
+	op_close(&counter.fd);
+	if (errno == ESRCH)
+		return op_fail(err, 0, "start the job again", "the rank ended before it began");
+	return errno == ENODEV || op_perf_explain_open(perf, model->event, errno, err);
 }
 
 void op_perf_replace_counter(struct op_perf *perf, struct op_perf_counter *counter)
@@ -269,6 +317,10 @@ bool op_perf_open_counters(struct op_perf *perf, struct op_err *err)
 
 	uint64_t wanted = perf->ring_sizes[OP_RING_SAMPLES];
 
+	if (plan->ranks && !op_perf_has_descriptors(perf, plan->ranks, err))
+		return false;
+	if (plan->ranks)
+		op_perf_leave_half(perf);
 	while (!open_all(perf, &refusal)) {
 		op_perf_close_counters(perf);
 		if (!refusal.of_ring && refusal.event == OP_PERF_WAKEUPS) {
@@ -281,6 +333,7 @@ bool op_perf_open_counters(struct op_perf *perf, struct op_err *err)
 		    !op_perf_shrink_rings(perf))
 			return op_perf_explain_ring(perf, refusal.reason, err);
 	}
+	perf->anchors = plan->ranks ? perf->counters.count : 0;
 	if (plan->settings->buffer_size && perf->ring_sizes[OP_RING_SAMPLES] < wanted)
 		op_note(&plan->warnings,
 			"buffers hold %s per CPU, not %s, for lack of locked memory; raise ulimit "

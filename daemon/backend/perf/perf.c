@@ -96,7 +96,8 @@ static bool add_times(struct op_perf *perf, const struct op_perf_stream *stream,
 	uint64_t enabled = 0;
 	bool found = false;
 
-	for (op_id id = stream->first_counter; id <= stream->last_counter; id++) {
+	OP_EACH_COUNTER(id, perf, stream)
+	{
 		const struct op_perf_counter *counter = op_perf_counter_at(perf, id);
 
 		if (counter->event != event)
@@ -135,6 +136,7 @@ const struct op_backend op_perf_backend = {
 	.start = start,
 	.descriptor = descriptor,
 	.drain = op_perf_drain,
+	.attach = op_perf_attach,
 	.times = read_times,
 	.close = close_backend,
 };

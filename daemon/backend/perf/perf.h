@@ -57,6 +57,7 @@ struct op_perf_counter {
 	uint64_t id;
 	int fd;
 	unsigned event, stream;
+	op_id next;		 /* of the same stream */
 	int64_t throttled_since; /* 0 when it is not */
 	uint64_t throttled;	 /* nanoseconds in all */
 	uint64_t owed;		 /* of those, what no sample's weight includes yet */
@@ -84,7 +85,7 @@ struct op_perf_stream {
 	size_t consumed;
 
 	struct op_record record;
-	struct op_perf_counter *source;
+	op_id source; /* its counter */
 	bool loaded;
 	size_t record_size; /* 0 for a record of our own making */
 
@@ -106,6 +107,8 @@ struct op_perf {
 	bool rings_have_room; /* as of this drain's start */
 	size_t live_counters; /* those whose tasks have not all ended */
 	bool started, caught_up, backlog_full;
+	op_id anchors;	 /* for a job: the first counters, which own the rings */
+	size_t attached; /* ranks whose descriptors are open */
 
 	uint64_t ring_sizes[OP_RING_ROLES]; /* 0 for a role that is not wanted */
 	uint64_t copy_bytes;		    /* of stack, where that is automatic */
@@ -123,6 +126,17 @@ static inline struct op_perf_counter *op_perf_counter_at(const struct op_perf *p
 {
 	return op_table_row(&perf->counters, id);
 }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `id` is being declared
+#define OP_EACH_COUNTER(id, perf, stream) \
+	for (op_id id = (stream)->first_counter; id; id = op_perf_counter_at(perf, id)->next)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* attach.c: the ranks of a job. */
+bool op_perf_attach(void *self, pid_t pid, struct op_err *err);
+bool op_perf_has_descriptors(const struct op_perf *perf, size_t ranks, struct op_err *err);
+/* Shrinks the rings to half of the memory that this user may still lock, as far as they go. */
+void op_perf_leave_half(struct op_perf *perf);
 
 /* attr.c: what to ask the kernel for. */
 bool op_perf_choose_attrs(struct op_perf *perf, struct op_err *err);
@@ -155,6 +169,9 @@ void op_perf_pace_waits(struct op_perf *perf, int64_t now);
 /* open.c: descriptors and rings. */
 bool op_perf_open_counters(struct op_perf *perf, struct op_err *err);
 void op_perf_close_counters(struct op_perf *perf);
+/* Opens the same event for another process, into the same ring. */
+bool op_perf_add_like(struct op_perf *perf, const struct op_perf_counter *model, pid_t pid,
+		      struct op_err *err);
 /* Opens it again with today's attributes, into the same ring. On failure the old one stays. */
 void op_perf_replace_counter(struct op_perf *perf, struct op_perf_counter *counter);
 struct op_perf_reading op_perf_read(const struct op_perf_counter *counter);

@@ -127,6 +127,8 @@ static void set_enabled(struct op_perf *perf, unsigned cpu, unsigned event, bool
 	OP_EACH(id, &perf->counters) {
 		const struct op_perf_counter *counter = op_perf_counter_at(perf, id);
 
+		if (id <= perf->anchors && event != OP_PERF_WAKEUPS)
+			continue;
 		if (counter->event == event && perf->streams.at[counter->stream].cpu == cpu)
 			ioctl(counter->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
 			      0);

@@ -238,6 +238,7 @@ static void parse_record(struct parser *parser, const char *verb, struct line *l
 		record->change.out = text_field(line, "out") || record->change.preempted;
 	} else if (record->kind == OP_RECORD_OWNER) {
 		record->owner.user = id_field(line, "user", OP_NO_USER);
+		record->owner.rank = id_field(line, "rank", OP_NO_RANK);
 		record->owner.cgroup = text_field(line, "cgroup");
 	}
 	if (!line->bad)

@@ -1,0 +1,91 @@
+/* Finding, starting, joining and leaving a job's collector. */
+#include "control/run/job.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "control/actions.h"
+#include "control/daemon.h"
+#include "libop/file.h"
+
+/* A collector whose ranks have all left may end just as another rank arrives. */
+#define ATTEMPTS 5
+
+/* Ranks share a collector only if all of this is the same. */
+static char *meeting_place(const struct op_membership *member)
+{
+	const struct op_command *command = member->collector->command;
+	OP_AUTO_FREE char *settings = op_words_join(&command->changes, " ", SIZE_MAX);
+	struct stat pids = { 0 };
+	char host[65] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	stat("/proc/self/ns/pid", &pids);
+	return op_format("%s of user %u on %s (%ju) in %s/%s %s", member->launch.job, geteuid(),
+			 host, (uintmax_t)pids.st_ino, command->session_dir, command->name ?: "",
+			 settings);
+}
+
+static bool start(struct op_membership *member, const char *place, struct op_outcome *outcome)
+{
+	OP_AUTO_WORDS struct op_words arguments = { 0 };
+
+	*OP_PUSH(&arguments) = op_format("--job=%s", member->launch.job);
+	*OP_PUSH(&arguments) = op_format("--meet=%s", place);
+	*OP_PUSH(&arguments) = op_format("--ranks=%u", member->launch.local_size);
+	if (!op_collector_start_shared(member->collector, member->launch.job, &arguments, outcome))
+		return false;
+	return op_daemon_find(place, &member->daemon) ||
+	       op_fail(&outcome->err, 0, "check the node's free memory, and try again",
+		       "the job's collector ended as soon as it began");
+}
+
+static void add_number(json_object *request, const char *key, int64_t number)
+{
+	json_object_object_add(request, key, json_object_new_int64(number));
+}
+
+static bool ask(const struct op_membership *member, const char *command, struct op_err *err)
+{
+	OP_AUTO_JSON json_object *request = op_request_create(command);
+
+	add_number(request, "pid", member->program);
+	add_number(request, "runner", getpid());
+	add_number(request, "rank", member->launch.rank);
+	add_number(request, "size", member->launch.size);
+	return op_daemon_call(&member->daemon, request, op_work_patience(), NULL, NULL, err);
+}
+
+bool op_job_join(struct op_membership *member, pid_t program, struct op_outcome *outcome)
+{
+	OP_AUTO_FREE char *place = meeting_place(member);
+	OP_AUTO_LOCK struct op_lock turn = OP_LOCK_NONE;
+
+	member->program = program;
+	if (!op_lock_take(&turn, place, OP_CONTROL_LOCK, op_work_patience(), &outcome->err))
+		return false;
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		/* A rank that was killed while it started a collector may have left one coming up.
+		 */
+		if (!op_daemon_find(place, &member->daemon) && !start(member, place, outcome) &&
+		    !op_daemon_find(place, &member->daemon))
+			return false;
+		if (ask(member, "join", &outcome->err))
+			return true;
+		if (outcome->err.errnum != EPIPE)
+			break;
+	}
+	return false;
+}
+
+bool op_job_leave(const struct op_membership *member, struct op_err *err)
+{
+	if (ask(member, "leave", err))
+		return true;
+	if (err->errnum != EPIPE && err->errnum != ETIMEDOUT)
+		return false;
+	return op_fail(err, 0, "the profile holds what it had published by then",
+		       "the collector of rank %u %s", member->launch.rank,
+		       err->errnum == EPIPE ? "was killed" : "does not answer");
+}

@@ -1,0 +1,15 @@
+/* What an MPI launcher or Slurm tells a rank through its environment. */
+#pragma once
+
+#include "libop/notes.h"
+
+struct op_launch {
+	char job[96]; /* the same on every node, and fit to name a session */
+	unsigned rank;
+	unsigned size, local_size; /* ranks in all, and on this node; 0 when not told */
+};
+
+/* False when this process is not a rank. */
+bool op_launch_find(struct op_launch *launch);
+/* If `program` is itself a launcher, says how to profile its ranks instead. */
+void op_launch_advise(char *const *program, struct op_notes *notes);
