@@ -75,13 +75,15 @@ static bool written_since_mapped(const struct file *file, const struct op_locate
 	return !found->still_mapped || stamp->modified == stamp->changed;
 }
 
-/* Only a build-id would show that it is still the same. */
-static bool written_since_recorded(const struct file *file, const struct op_stamp *stamp)
+/* Only a build-id would show that it is still the same. But a later perf record links the file
+ * into its cache, which moves the change time and nothing else. */
+static bool written_since_recorded(const struct file *file, const struct op_stamp *stamp,
+				   nlink_t links)
 {
 	int64_t recorded_at = file->image.images->recorded_at;
 
 	return recorded_at && file->mapped.inode && !file->mapped.build_id.size &&
-	       changed_after(stamp, recorded_at);
+	       changed_after(stamp, recorded_at) && (links < 2 || stamp->modified > recorded_at);
 }
 
 static struct op_mapped_file mapped_file(struct file *file)
@@ -123,7 +125,8 @@ static bool open_first(struct file *file, const struct op_located *found)
 	/* The watch comes first, so that no write falls between the two. */
 	if (is_local)
 		watch = op_watch_add(images->watches, found->fd);
-	if (!read_stamp(found->fd, &stamp, &status) || written_since_recorded(file, &stamp) ||
+	if (!read_stamp(found->fd, &stamp, &status) ||
+	    written_since_recorded(file, &stamp, status.st_nlink) ||
 	    (is_local && written_since_mapped(file, found, &stamp))) {
 		op_watch_remove(images->watches, &watch);
 		return false;

@@ -125,6 +125,18 @@ agree() {
 	done
 }
 
+@test "a later recording, which links the program into perf's cache, costs no names" {
+	perf record -q --no-bpf-event -o - -- sh -c './thirds 0.05 >/dev/null' >pipe.data
+	record ./thirds 0.05
+	equal "$(stat -c %h thirds)" 2
+	snapshot --input=pipe.data
+	named large_share
+	build_hot other impostor
+	cat other >thirds
+	snapshot --input=pipe.data
+	equal "$(samples_where '(.image | endswith("/thirds")) and .symbol')" 0
+}
+
 @test "what is not supported is named" {
 	record --threads -o threads.data ./thirds 0.01
 	run -1 oprep --input=threads.data
