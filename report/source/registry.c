@@ -19,6 +19,11 @@ static const struct op_source *const sources[] = {
 	&op_source_store,
 };
 
+bool op_source_is_foreign(const char *directory)
+{
+	return op_source_oprofile.recognise(directory);
+}
+
 bool op_source_find(const char *path, const struct op_source **source, struct op_err *err)
 {
 	if (strcmp(path, "-") != 0 && access(path, R_OK) != 0)

@@ -40,6 +40,8 @@ struct op_source {
 
 /* The first source that recognises the path. */
 bool op_source_find(const char *path, const struct op_source **source, struct op_err *err);
+/* Whether it holds another tool's samples, in which our store would find none. */
+bool op_source_is_foreign(const char *directory);
 
 /* Reads one of our own session directories, and sets reading->store. For sources that unpack or
  * convert into reading->scratch. */
