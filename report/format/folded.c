@@ -12,6 +12,9 @@ static void put_frame(struct op_buffer *line, const struct op_tree *tree, op_id 
 	const struct op_tree_frame *frame = op_tree_frame_at(tree, node);
 	const char *name = op_tree_text(tree, frame->name);
 
+	/* Pictures group samples without stacks by image, but here every frame is a function. */
+	if (frame->kind == OP_FRAME_IMAGE)
+		return;
 	if (line->size)
 		op_put_u8(line, ';');
 	/* The format has no quoting, and the semicolon is its separator. */

@@ -26,7 +26,7 @@ char *op_frame_name(const struct op_report *report, op_id id)
 	/* What is only a name, such as "[unknown]", has no addresses. */
 	if (op_image_at(report->profile, function->image)->kind == OP_IMAGE_NONE)
 		return op_printable(path);
-	rest = op_format("[%s+0x0]", op_base_name(path));
+	rest = op_unnamed_label(path, (struct op_elfaddr){ 0 });
 	return op_printable(rest);
 }
 

@@ -29,18 +29,24 @@ bool op_names_is_bucket(const struct op_profile *profile, op_id image)
 		strcmp(vmlinux, "none") == 0);
 }
 
-static char *label_of(const struct op_profile *profile, const struct op_function *function)
+char *op_unnamed_label(const char *path, struct op_elfaddr start)
 {
-	const char *path = op_text(profile, op_image_at(profile, function->image)->path);
 	const char *base = op_base_name(path);
 	size_t length = strlen(base);
 	bool bracketed = length > 2 && base[0] == '[' && base[length - 1] == ']';
 
+	return op_format("[%.*s+0x%" PRIx64 "]", (int)(bracketed ? length - 2 : length),
+			 base + bracketed, start.v);
+}
+
+static char *label_of(const struct op_profile *profile, const struct op_function *function)
+{
+	const char *path = op_text(profile, op_image_at(profile, function->image)->path);
+
 	if (function->demangled)
 		return op_strdup(function->demangled);
 	if (function->kind == OP_FUNCTION_UNNAMED)
-		return op_format("[%.*s+0x%" PRIx64 "]", (int)(bracketed ? length - 2 : length),
-				 base + bracketed, function->start.v);
+		return op_unnamed_label(path, function->start);
 	if (function->image && op_names_is_bucket(profile, function->image))
 		return op_strdup("/" OP_NO_VMLINUX);
 	return op_strdup(*path ? path : "[unknown]");

@@ -100,3 +100,6 @@ bool op_parse_demangling(const char *text, enum op_demangling *demangling, struc
 
 /* Writes IDENTITY.sym beside a kept binary, after which that can be deleted. */
 bool op_keep_names(const char *session_dir, const char *identity, struct op_err *err);
+
+/* "[IMAGE+0xSTART]", for code without a name. */
+char *op_unnamed_label(const char *path, struct op_elfaddr start);

@@ -33,7 +33,7 @@ branches;[truncated];main;render;has_inline;inner_step_[i] 5"
 	{ process && stack 3 parse; } | replay
 	run --separate-stderr oprep --tree
 	contains "$stderr" "--callgraph"
-	equal "$(folded)" "branches;branches;parse 3"
+	equal "$(folded)" "branches;parse 3"
 }
 
 @test "a folded count is weight over the mean period, and microseconds for a wait" {
@@ -187,4 +187,12 @@ branches;[truncated];main;render;has_inline;inner_step_[i] 5"
 	contains "$(xmllint --xpath "string(//*[@id='boxes'])" out.svg)" "$HOSTILE_SHOWN"
 	contains "$(page_data out.html | jq -r '.frames[].name')" "$HOSTILE_SHOWN"
 	equal "$(grep -o '</script' out.html | wc -l)" 2
+}
+
+@test "anonymous code without a name has one pair of brackets" {
+	replay --session-dir=anonymous <<-EOF
+		map pid=7 start=0x400000 size=0x1000 file=//anon
+		sample pid=7 pc=0x400010
+	EOF
+	contains "$(folded --session-dir=anonymous)" ";[anon:7+0x0] 1"
 }
