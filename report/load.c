@@ -48,6 +48,7 @@ static void resolve_names(struct op_report *report)
 		.session_dirs = stores,
 		.image_paths = image_paths,
 		.root = request->root,
+		.root_is_input = !request->root,
 		.vmlinux = request->vmlinux,
 		.demangling = request->demangling,
 		.lines = report->needs & OP_NEED_LINES,

@@ -192,7 +192,7 @@ static void note_not_found(const struct hunt *hunt)
 	if (code->kind != OP_IMAGE_FILE || code->fault != OP_IMAGE_ELSEWHERE)
 		return;
 	op_note(&code->notes, "%s%s has no names: %s; say where it is with --image-path or --root",
-		code->search->root, code->path,
+		code->search->root_is_input ? "" : code->search->root, code->path,
 		hunt->other_seen	  ? "the file there is another build"
 		: hunt->errnum == ENOEXEC ? "it is not an ELF file"
 					  : strerror(hunt->errnum ? hunt->errnum : ENOENT));

@@ -16,8 +16,9 @@ struct op_names_options {
 	const char *vmlinux;		 /* --vmlinux, in place of what was recorded */
 	const bool *skipped;		 /* by image: true for one that need not be read; or NULL */
 	enum op_demangling demangling;
-	bool lines;    /* files and lines */
-	bool inlines;  /* inlined frames; implies `lines` */
+	bool root_is_input; /* `root` came with the input, and would mean nothing in a message */
+	bool lines;	    /* files and lines */
+	bool inlines;	    /* inlined frames; implies `lines` */
 	bool progress; /* a line on stderr, if it is a terminal and the work takes over a second */
 };
 

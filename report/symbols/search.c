@@ -40,6 +40,7 @@ void op_search_init(struct op_search *search, const struct op_names_options *opt
 {
 	*search = (struct op_search){
 		.root = op_strdup(options->root ? options->root : ""),
+		.root_is_input = options->root_is_input,
 		.vmlinux = options->vmlinux ? op_strdup(options->vmlinux) : NULL,
 	};
 	for (const char *const *dir = options->session_dirs; dir && *dir; dir++)

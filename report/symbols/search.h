@@ -5,7 +5,8 @@
 
 struct op_search {
 	OP_ARRAY(char *) session_dirs, trees, files;
-	char *root;    /* "" when there is none */
+	char *root; /* "" when there is none */
+	bool root_is_input;
 	char *vmlinux; /* or NULL */
 };
 

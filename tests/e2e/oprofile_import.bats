@@ -127,3 +127,11 @@ write_program() {
 	contains "$output" "not 0x12 or 0x13"
 	equal "$(samples_where true)" 90
 }
+
+@test "a binary that an archive lacks is called by its own path" {
+	write_program
+	rm program
+	oprep --input=old --archive=old.tar.zst
+	run -0 snapshot --input=old.tar.zst
+	contains "$output" "oprep: $WORK/program has no names"
+}
