@@ -7,7 +7,7 @@ static bool check_format(const struct op_request *request, const struct op_forma
 			 unsigned needs, struct op_err *err)
 {
 	if (request->differential && !(needs & OP_NEED_BASELINE))
-		return op_fail(err, 0, "compare with --symbols, as text, JSON or CSV",
+		return op_fail(err, 0, "compare with --symbols, as text, JSON, CSV, SVG or HTML",
 			       "this view or format cannot show a comparison");
 	if (format->binary && request->columns)
 		return op_fail(err, 0, "add -o FILE", "%s is a binary format, not for a terminal",

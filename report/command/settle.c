@@ -147,6 +147,8 @@ static bool check_general(const struct op_arguments *command, struct op_err *err
 		{ annotate->objdump_params.count && r->view == OP_VIEW_ANNOTATE &&
 			  !annotate->assembly,
 		  "--objdump-params is for assembly", "leave it out, or annotate the assembly" },
+		{ r->archive.file && r->output, "--archive and -o do not go together",
+		  "leave out -o: --archive names the file" },
 		{ r->persona == OP_AS_OPARCHIVE && !r->archive.directory && !r->archive.list_files,
 		  "nowhere to put the archive", "add --output-directory=DIR" },
 	};

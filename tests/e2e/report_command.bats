@@ -19,6 +19,7 @@ on_terminal() {
 	refuses "choose one of text, json" --format=yaml
 	refuses "add --symbols" --debug-info
 	refuses "do not go together" -d -c
+	refuses "leave out -o" --archive=a.tar.zst -o b
 	refuses "different views" --timeline --annotate
 	refuses "spaces around each brace" -l '{a}' '{b}'
 	refuses "cannot show a comparison" -X '{' '}' '{}'
