@@ -1,0 +1,137 @@
+#!/usr/bin/env bats
+# opkit.ko, its backend, hotplug and sysctls in x86 guests, on the kernel in this file's name.
+# lab/build has already made any finding of sparse an error.
+load ../lib/common
+load lab/lab
+
+setup_file() {
+	local name=${BATS_TEST_FILENAME##*/x86-}
+	boot "${name%.bats}" exact profiles limits
+	boot "${name%.bats}" parallel files backend hotplug rounds unusable
+}
+
+@test "every control file refuses bad values" {
+	passed control_files
+}
+
+@test "a plain user can neither read samples nor change settings" {
+	passed plain_user
+}
+
+@test "odd reads and a late reader get every sample, or its loss" {
+	passed odd_readers
+}
+
+@test "a blocking reader is woken, and its death stops sampling" {
+	passed blocking_reader
+}
+
+@test "a sampled file's file system unmounts, though nobody reads" {
+	passed files_are_let_go
+}
+
+@test "nothing loads the module unasked" {
+	passed opt_in
+}
+
+@test "the profile is within 3 points of the truth, without perf_event_open" {
+	passed truth_without_perf
+	matches_truth "$OUT/truth_without_perf.truth" 3
+	weighs_as_truth "$OUT/truth_without_perf.truth"
+}
+
+@test "short-lived processes are attributed" {
+	passed truth_without_perf
+	local named all
+	named=$(ask '[.rows[] | select(.symbol == "brief_work" and .app == "/opt/bin/spin")
+		| .samples] | add' --symbols)
+	all=$(ask '.events[0].samples')
+	holds "$named >= 20"
+	holds "$(ask '[.lost[]] | add // 0') < 0.01 * $all"
+	equal "$(ask '[.rows[].app | select(startswith("/") | not)] - ["no-vmlinux"] | unique[]')" ""
+}
+
+@test "stacks follow frame pointers, and cross into the kernel" {
+	passed stacks_and_module_names
+	holds "$(whole_percent thirds-fp) > 95"
+	oprep --format=folded >folded
+	grep -q ';do_syscall_64_\[k\];.*;vfs_read_\[k\];.*times_show_\[k\]' folded
+}
+
+@test "a report names the symbols of kernel modules" {
+	passed stacks_and_module_names
+	ask '.rows[] | select(.image == "opkit") | .symbol' --symbols >named
+	[[ -s named ]]
+	nm --format=just-symbols "$OUT/opkit.ko" >defined
+	equal "$(grep -vxFf defined named)" ""
+}
+
+@test "a report spans a switch of backends, and a failed switch resumes the old one" {
+	passed switching
+	matches_truth "$OUT/switching.truth" 3
+	weighs_as_truth "$OUT/switching.truth"
+	equal "$(ask '.notes[]' | awk '/^backend / { print $2 }' | xargs)" "perf oprofilefs perf"
+}
+
+@test "a second user is told the holder's pid and session directory" {
+	passed second_user
+}
+
+@test "--deinit names the process that keeps the module busy" {
+	passed busy_module
+}
+
+@test "--deinit removes only what opctl set up" {
+	passed only_ours_is_removed
+}
+
+@test "the module samples a CPU that comes online, and again when it returns" {
+	passed module_hotplug
+	sampled_on 1
+}
+
+@test "the module unloads after every stormy round, and leaks nothing" {
+	passed many_rounds
+	# One object leaked in each of 50 rounds would show.
+	paste "$OUT"/many_rounds.{before,after} |
+		awk '$4 - $2 >= 40 { print $1, "grew from", $2, "to", $4; grew = 1 }
+			END { exit grew || NR < 10 }'
+}
+
+@test "--list-backends says why one is unusable" {
+	passed reasons
+	equal "$(jq -c '[.backends[] | [.name, .usable]]' "$OUT/reasons.json")" \
+		'[["perf",true],["oprofilefs",true]]'
+}
+
+@test "perf samples a CPU that comes online, and again when it returns" {
+	passed perf_hotplug
+	sampled_on 1
+}
+
+@test "under a low rate limit, weights are true and the report says why samples are few" {
+	passed rate_limit_before
+	weighs_as_truth "$OUT/rate_limit_before.truth"
+	contains "$(ask '.notes[]')" perf_event_max_sample_rate
+}
+
+@test "a rate limit lowered during a run keeps weights true, and is reported" {
+	passed rate_limit_during
+	weighs_as_truth "$OUT/rate_limit_during.truth"
+	ask '.notes[]' | grep -E 'throttled|perf_event_max_sample_rate'
+}
+
+@test "so it does through oprofilefs" {
+	passed module_rate_limit
+	weighs_as_truth "$OUT/module_rate_limit.truth"
+	contains "$(ask '.notes[]')" throttled
+}
+
+@test "--run exits 125 with the sysctl at paranoid level 3, and works at 2" {
+	passed paranoid_levels
+	weighs_as_truth "$OUT/paranoid_levels.truth"
+}
+
+@test "the kernel's log is clean" {
+	clean_kernel_log
+}
