@@ -24,7 +24,7 @@ void op_monitor_leave(struct op_monitor **monitor);
 /* Holds the lock to the end of the scope. */
 #define OP_HOLD(monitor)             \
 	OP_CLEANUP(op_monitor_leave) \
-	__attribute__((unused)) struct op_monitor *op_held = op_monitor_enter(monitor)
+	struct op_monitor *op_held = op_monitor_enter(monitor)
 
 /* Like allocation, this ends the program if it cannot be done. */
 pthread_t op_thread_start(const char *name, void *(*run)(void *), void *argument);

@@ -11,7 +11,8 @@
 #define OP_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define OP_MAX(a, b) ((a) > (b) ? (a) : (b))
 
-#define OP_CLEANUP(function) __attribute__((cleanup(function)))
+/* "unused", since clang does not count the cleanup as a use. */
+#define OP_CLEANUP(function) __attribute__((cleanup(function), unused))
 #define OP_AUTO_FREE OP_CLEANUP(op_free_at)
 #define OP_NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 

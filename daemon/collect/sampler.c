@@ -18,16 +18,28 @@ static bool is_over(const struct op_sampler *sampler)
 	       sampler->outcome == OP_DRAIN_FAILED;
 }
 
+static void alert_if_needed(struct op_sampler *sampler)
+{
+	if (sampler->backend && !sampler->alerted &&
+	    (is_over(sampler) || sampler->attributor.fill >= OP_TICK_FULL)) {
+		sampler->alerted = true;
+		eventfd_write(sampler->alert_fd, 1);
+	}
+}
+
+void op_sampler_rearm(struct op_sampler *sampler)
+{
+	sampler->alerted = false;
+	alert_if_needed(sampler);
+}
+
 static void drain(struct op_sampler *sampler)
 {
 	if (is_over(sampler))
 		return;
 	sampler->outcome = sampler->backend->drain(sampler->self, &sampler->attributor.sink,
 						   &sampler->failure);
-	if ((is_over(sampler) || sampler->attributor.fill >= OP_TICK_FULL) && !sampler->alerted) {
-		sampler->alerted = true;
-		eventfd_write(sampler->alert_fd, 1);
-	}
+	alert_if_needed(sampler);
 }
 
 /* Drains, and says what to wait for next. False when it is time to stop. */
@@ -68,11 +80,10 @@ static void take_snapshot(void *self, const struct op_snapshot *snapshot)
 	struct op_sampler *sampler = self;
 
 	OP_HOLD(&sampler->monitor);
+	op_sampler_catch_up(sampler);
 	/* Without a backend nothing would keep it up to date. */
-	if (is_over(sampler))
-		return;
-	drain(sampler);
-	op_tasks_restore(&sampler->attributor.tasks, snapshot);
+	if (!is_over(sampler))
+		op_tasks_restore(&sampler->attributor.tasks, snapshot);
 }
 
 static bool take_blocked(void *self, const struct op_record *record, int64_t began)

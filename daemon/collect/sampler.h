@@ -32,5 +32,7 @@ bool op_sampler_open(struct op_sampler *sampler, const struct op_backend *backen
 bool op_sampler_attach(struct op_sampler *sampler, pid_t pid, uint32_t rank, struct op_err *err);
 /* With the monitor held: takes in every record up to now. */
 void op_sampler_catch_up(struct op_sampler *sampler);
+/* With the monitor held, when a tick has ended: the next alert may come. */
+void op_sampler_rearm(struct op_sampler *sampler);
 /* With the monitor held. */
 void op_sampler_close(struct op_sampler *sampler);

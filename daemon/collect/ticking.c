@@ -115,13 +115,15 @@ static void describe(struct op_collector *collector, struct op_tick *tick)
 		describe_sampling(collector, tick);
 }
 
-/* The store cannot take the tick. Its losses and gaps go on with the next, and so does the
- * number of its samples. */
+/* The store cannot take the tick. Its time becomes a gap and its samples a loss, in the next. */
 static void give_up(struct op_attributor *attributor, struct op_tick *tick)
 {
 	struct op_profile *next = attributor->tick->profile;
 	OP_AUTO_COPIER struct op_copier copier;
 
+	op_tick_add_gap(tick, tick->from, tick->to, "backlog", NULL, NULL);
+	while (tick->profile->figures.count)
+		op_table_remove(&tick->profile->figures, tick->profile->figures.count);
 	op_copier_init(&copier, next, tick->profile);
 	copier.slices[OP_TICK_SLICE] = OP_TICK_SLICE;
 	op_copy_context(&copier);
@@ -158,7 +160,6 @@ static struct op_tick *cut(struct op_collector *collector, const struct op_job *
 
 	struct op_tick *tick = op_attributor_end_tick(attributor, op_monotonic_now());
 
-	sampler->alerted = false;
 	if (gap_reason) {
 		op_watchdog_end(&collector->watchdog);
 		op_sampler_close(sampler);
@@ -166,6 +167,7 @@ static struct op_tick *cut(struct op_collector *collector, const struct op_job *
 	} else if (sampler->backend && sampler->backend->maintain) {
 		sampler->backend->maintain(sampler->self);
 	}
+	op_sampler_rearm(sampler);
 	relieve_memory(collector);
 	if (job->errand > OP_ERRAND_SEAL)
 		attributor->ledger = (struct op_ledger){ 0 };

@@ -10,6 +10,9 @@
 /* Tearing down a large process can take this long after its exit record. */
 #define AFTERLIFE (2 * OP_SECOND)
 #define EXITS_BETWEEN_SWEEPS 1024
+/* No record tells of munmap, so a list can outgrow what any process really has mapped. */
+#define MAX_MAPPINGS 131072
+#define MANY_MAPPINGS 4096
 
 struct op_task_row {
 	uint32_t id;
@@ -225,6 +228,11 @@ static bool is_moved_text(struct op_process *process, const struct op_mapping *m
 	return old && old->image == process->app && mapping->size <= old->end - mapping->start.v;
 }
 
+static size_t mapping_count(const struct op_process *process)
+{
+	return process->maps ? process->maps->list.count : 0;
+}
+
 struct op_image *op_tasks_map(struct op_tasks *tasks, const struct op_record *record)
 {
 	const struct op_mapping *mapping = &record->map;
@@ -236,6 +244,10 @@ struct op_image *op_tasks_map(struct op_tasks *tasks, const struct op_record *re
 
 	if (op_image_kind(image) == OP_IMAGE_ANONYMOUS)
 		map.offset.v = map.start;
+	if (tasks->live && mapping_count(process) >= MAX_MAPPINGS) {
+		op_maps_release(&process->maps);
+		process->known = false;
+	}
 	if (changes)
 		op_maps_add(&process->maps, map);
 	if (changes && op_image_kind(image) == OP_IMAGE_FILE &&
@@ -307,7 +319,7 @@ void op_tasks_forget(struct op_tasks *tasks, uint64_t before_tick)
 	OP_EACH(row, &tasks->processes) {
 		struct op_process *process = task_at(&tasks->processes, row);
 
-		if (process->sampled_tick >= before_tick)
+		if (process->sampled_tick >= before_tick && mapping_count(process) < MANY_MAPPINGS)
 			continue;
 		op_maps_release(&process->maps);
 		set_app(process, NULL);
@@ -334,7 +346,8 @@ void op_tasks_sweep(struct op_tasks *tasks, int64_t now)
 	}
 	for (op_id row = tasks->processes.count; row; row--) {
 		struct op_process *process = task_at(&tasks->processes, row);
-		bool doubtful = !process->known || (process->ended && process->living_threads);
+		bool doubtful =
+			!process->known || (process->leader_exited && process->living_threads);
 
 		/* A recording need not list every thread, so only its leader's exit is the end. */
 		if ((!process->threads && (tasks->live || process->leader_exited)) ||

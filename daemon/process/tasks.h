@@ -65,8 +65,8 @@ void op_process_set_owner(struct op_process *process, uint32_t user, const char 
 
 /* Once every record from before the snapshot was finished has been taken. */
 void op_tasks_restore(struct op_tasks *tasks, const struct op_snapshot *snapshot);
-/* Forgets the mappings of processes last sampled before that tick. A stale mapping would give a
- * wrong name, so after records were lost this is all of them. */
+/* Forgets the mappings of processes last sampled before that tick, or with very many. A stale
+ * mapping would give a wrong name, so after records were lost this is all of them. */
 void op_tasks_forget(struct op_tasks *tasks, uint64_t before_tick);
 /* Drops what ended a while before `now`. */
 void op_tasks_sweep(struct op_tasks *tasks, int64_t now);

@@ -7,6 +7,9 @@
 #include "daemon/log.h"
 #include "libop/file.h"
 
+/* Far below the queue's bound, so that readers cannot crowd out ticks or the owner. */
+#define MAX_READERS_JOBS 8
+
 struct command {
 	const char *name;
 	void (*run)(struct op_collector *collector, const struct command *command,
@@ -88,7 +91,8 @@ static struct op_job job_for(const struct command *command, struct op_request *r
 static void flush(struct op_collector *collector, const struct command *command,
 		  struct op_request *request)
 {
-	if (op_publisher_is_behind(collector->publisher))
+	if (op_publisher_is_behind(collector->publisher) ||
+	    (!request->may_control && op_publisher_jobs(collector->publisher) >= MAX_READERS_JOBS))
 		refuse(request, 0, "check the session directory's disk, and try again",
 		       "the daemon is waiting for its store");
 	else

@@ -166,9 +166,10 @@ static void check(struct stepper *stepper, const struct state *state)
 		.may_wait = true,
 		.pc = { state->pc },
 		.user_chain = op_cursor_over(chain, 8 * walk_frame_pointers(stepper, state, chain)),
-		.user = { OP_THIS_MACHINE, state->mask,
-			  op_cursor_over(state->registers, sizeof(state->registers)),
-			  op_cursor_over(bytes, copied) },
+		.user = { .machine = OP_THIS_MACHINE,
+			  .register_mask = state->mask,
+			  .registers = op_cursor_over(state->registers, sizeof(state->registers)),
+			  .stack = op_cursor_over(bytes, copied) },
 	};
 	struct op_place place = { 0 };
 	struct op_stack stack;

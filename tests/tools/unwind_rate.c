@@ -49,8 +49,10 @@ __attribute__((noinline)) static int capture(const void *a, const void *b)
 		.may_wait = true,
 		.pc = { values[3] },
 		.weight = 1,
-		.user = { OP_THIS_MACHINE, mask, op_cursor_over(next->registers, sizeof(values)),
-			  op_cursor_over(next->stack.bytes, next->stack.size) },
+		.user = { .machine = OP_THIS_MACHINE,
+			  .register_mask = mask,
+			  .registers = op_cursor_over(next->registers, sizeof(values)),
+			  .stack = op_cursor_over(next->stack.bytes, next->stack.size) },
 	};
 	return (a > b) - (a < b);
 }
