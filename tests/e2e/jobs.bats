@@ -7,6 +7,11 @@ load ../lib/common
 load ../lib/jobs
 load ../lib/pictures
 
+setup() {
+	common_setup
+	export TMPDIR=$WORK
+}
+
 teardown() {
 	kill_programs
 	eventually 60 no_collector
@@ -17,6 +22,14 @@ teardown() {
 linger() {
 	background as_rank "$1" "$2" "${@:3}" opctl --run -- sh -c "$LINGER" "$1" 0.2
 	eventually 60 test -e "$1.done"
+}
+
+recovers() {
+	cp "opkit-$1/journal" "session/samples/job-77.0/$1" && contains "$(oprep 2>&1)" "1 of the 2 ranks"
+}
+
+has_spans() {
+	(($(find session/samples -name '*.tar' | wc -l) >= $1))
 }
 
 # replay_rank HOST RANK PARSE RENDER [OPD-OPTIONS...]: that many samples in each function.
@@ -65,13 +78,45 @@ replay_rank() {
 @test "SIGTERM publishes at once, and a collector that is then killed leaves its node incomplete" {
 	need_root
 	build_team
-	export TMPDIR=$WORK
 	linger 0 2
 	kill -TERM "$(collectors)"
-	eventually 60 compgen -G "session/samples/job-77.0/*/*.tar"
+	# Without the signal, the third would take 40 seconds.
+	eventually 35 has_spans 3
 	kill -KILL "$(collectors)"
 	holds "$(seconds_of rank:0) > 0.16"
 	contains "$(oprep 2>&1)" "the node died or the job still runs there: $(uname -n)"
+}
+
+@test "the journal that a killed collector left on its node can be recovered" {
+	need_root
+	build_team
+	linger 0 2
+	writer=$(ls session/samples/job-77.0)
+	eventually 60 recovers "$writer"
+	rm "session/samples/job-77.0/$writer/journal"
+	kill -KILL "$(collectors)"
+	recovers "$writer"
+}
+
+@test "a plain user's buffers leave half of what may be locked" {
+	need_root
+	build_team
+	chown 65534 .
+	background as_rank 0 2 as_nobody prlimit --memlock=65536 \
+		opctl --run --buffer-size=4M -- sh -c "$LINGER" 0 0.01
+	eventually 60 test -e 0.done
+	locked=$(awk '/^[0-9a-f]+-/ { ring = /perf_event/ } ring && /^Size:/ { sum += $2 } END { print sum }' \
+		"/proc/$(collectors)/smaps")
+	allowed=$(($(</proc/sys/kernel/perf_event_mlock_kb) * $(getconf _NPROCESSORS_ONLN) + 64))
+	holds "$locked > 0 && $locked <= $allowed / 2"
+}
+
+@test "a PMIx namespace is a job, of unknown size" {
+	need_root
+	build_team
+	PMIX_NAMESPACE=a/b@1 PMIX_RANK=4 opctl --run -- ./team 0.05
+	PMIX_NAMESPACE=a/b@1 PMIX_RANK=5 opctl --run -- ./team 0.05
+	contains "$(oprep 2>&1)" "2 of the ranks of job-"
 }
 
 @test "too few descriptors are refused ahead, with a value that is enough" {
