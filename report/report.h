@@ -17,7 +17,7 @@ enum op_need {
 	OP_NEED_STACKS = 1 << 4,    /* stacks and arcs, where they were recorded; implies offsets */
 	OP_NEED_DATA = 1 << 5,	    /* data addresses, and their names if there are symbols */
 	OP_NEED_SLICES = 1 << 6,    /* else each host has one slice, for the whole stretch */
-	OP_NEED_LABELS = 1 << 7,    /* every label, and not only those of --by */
+	OP_NEED_LABELS = 1 << 7,    /* not only those of --by; and a count's slice is its host's */
 	OP_NEED_AS_STORED = 1 << 8, /* all of the above but names, unmerged and not respelled */
 	OP_NEED_ONE_EVENT = 1 << 9, /* only the first event that the specification lets through */
 	OP_NEED_NO_COUNTS = 1 << 10, /* a selection without samples is not an error */

@@ -104,6 +104,9 @@ static inline void select_count(struct counting *counting, const struct op_count
 	if (!(as_app & FITS_AS_APP) || !(as_image & FITS_AS_IMAGE) ||
 	    !((as_app | as_image) & NAMED) || (counting->excludes_dependents && app != image))
 		return;
+	/* Otherwise every host would have its own copy of every place. */
+	if (!(counting->needs & (OP_NEED_SLICES | OP_NEED_LABELS)))
+		key.slice = 1;
 	key.image = op_copy_image(copier, image);
 	key.app = counting->merges_apps ? key.image : op_copy_image(copier, app);
 	if (counting->needs & OP_NEED_OFFSETS)
