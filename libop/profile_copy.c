@@ -165,6 +165,19 @@ static void copy_gap(struct op_copier *copier, struct op_gap_row gap)
 	op_table_add(&copier->to->gaps, &gap);
 }
 
+void op_copy_facts(struct op_copier *copier)
+{
+	const struct op_profile *from = copier->from;
+
+	OP_EACH(id, &from->facts) {
+		const struct op_fact_row *fact = op_fact_at(from, id);
+
+		if (op_copy_slice(copier, fact->slice) != OP_COPY_SKIP)
+			op_add_fact(copier->to, copier->slices[fact->slice],
+				    op_text(from, fact->key), op_text(from, fact->value));
+	}
+}
+
 void op_copy_context(struct op_copier *copier)
 {
 	const struct op_profile *from = copier->from;
@@ -190,13 +203,7 @@ void op_copy_context(struct op_copier *copier)
 			op_add_figure(copier->to, copier->slices[figure->slice],
 				      op_text(from, figure->name), figure->cpu, figure->value);
 	}
-	OP_EACH(id, &from->facts) {
-		const struct op_fact_row *fact = op_fact_at(from, id);
-
-		if (copier->slices[fact->slice] != OP_COPY_SKIP)
-			op_add_fact(copier->to, copier->slices[fact->slice],
-				    op_text(from, fact->key), op_text(from, fact->value));
-	}
+	op_copy_facts(copier);
 }
 
 void op_copy_all(struct op_copier *copier)

@@ -30,6 +30,8 @@ op_id op_copy_stack(struct op_copier *copier, op_id frame);
 /* Adds one count. The row's ids are of `from`; it may be an edited copy of a row there. */
 void op_copy_count(struct op_copier *copier, const struct op_count_row *count);
 void op_copy_arc(struct op_copier *copier, const struct op_count_row *arc);
+/* Facts do not add up, so they may be copied again. */
+void op_copy_facts(struct op_copier *copier);
 /* Everything but counts and arcs: slices, events, losses, gaps, figures and facts. */
 void op_copy_context(struct op_copier *copier);
 void op_copy_all(struct op_copier *copier);

@@ -241,6 +241,7 @@ struct op_image *op_tasks_map(struct op_tasks *tasks, const struct op_record *re
 	struct op_map map = { mapping->start.v, mapping->start.v + mapping->size, mapping->offset,
 			      image, record->time };
 	bool changes = map.end > map.start && !is_moved_text(process, mapping, image);
+	bool is_file = op_image_kind(image) == OP_IMAGE_FILE;
 
 	if (op_image_kind(image) == OP_IMAGE_ANONYMOUS)
 		map.offset.v = map.start;
@@ -250,9 +251,8 @@ struct op_image *op_tasks_map(struct op_tasks *tasks, const struct op_record *re
 	}
 	if (changes)
 		op_maps_add(&process->maps, map);
-	if (changes && op_image_kind(image) == OP_IMAGE_FILE &&
-	    (mapping->is_program || process->awaits_program)) {
-		set_app(process, image);
+	if (changes && (mapping->is_program || (is_file && process->awaits_program))) {
+		set_app(process, is_file ? image : NULL);
 		process->awaits_program = false;
 	}
 	op_image_release(image);

@@ -146,6 +146,9 @@ static bool add_rows(struct op_builder *builder, const struct op_profile *piece,
 			if (!make_room(builder, err))
 				return false;
 			begin_copy(builder, &copier, piece);
+			/* A reader takes each part by itself, and needs to know how it was sampled.
+			 */
+			op_copy_facts(&copier);
 		}
 		if (i <= counts)
 			op_copy_count(&copier, op_count_at(piece, (op_id)i));

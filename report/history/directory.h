@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "report/format/format.h"
+#include "report/source/source.h"
 
 /* The one --input, or else the session directory. */
 static inline bool op_one_session_dir(const struct op_request *request, const char **dir,
@@ -18,5 +19,10 @@ static inline bool op_one_session_dir(const struct op_request *request, const ch
 	if (!stat(*dir, &status) && !S_ISDIR(status.st_mode))
 		return op_fail(err, 0, "--sessions and --verify read nothing else",
 			       "%s is not a session directory", *dir);
+	if (op_source_is_foreign(*dir))
+		return op_fail(err, 0,
+			       "--sessions and --verify read only opkit's; report on it with oprep "
+			       "--symbols",
+			       "%s holds OProfile's samples", *dir);
 	return true;
 }

@@ -90,10 +90,12 @@ static bool lay_out(struct op_timeline *timeline, size_t wanted, struct op_err *
 		to = OP_MAX(to, slice_at(report->profile, id).to);
 	}
 	if (!report->to || from < 0)
-		return op_fail(err, 0, "oprep --sessions shows what is stored",
-			       report->profile->counts.count
-				       ? "this profile has no times"
-				       : "nothing was recorded in this stretch");
+		return op_fail(
+			err, 0,
+			report->profile->counts.count ? "leave out --timeline"
+						      : "oprep --sessions shows what is stored",
+			report->profile->counts.count ? "this profile has no times"
+						      : "nothing was recorded in this stretch");
 
 	int64_t step = report->request->step;
 

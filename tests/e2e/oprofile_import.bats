@@ -73,6 +73,8 @@ write_program() {
 		contains "$output" "CPU: Intel Haswell microarchitecture, speed 2000 MHz"
 		contains "$output" 00007010
 	done
+	run -1 oprep --input=old --verify
+	contains "$output" "holds OProfile's samples"
 }
 
 @test "call graphs, separation and saved sessions" {

@@ -155,3 +155,13 @@ lost() {
 	run -1 opd --input="$red"
 	contains "$output" "not a recording"
 }
+
+@test "a tick stored in several parts is merged by its settings throughout" {
+	{
+		echo "exec pid=7 name=red"
+		echo "map pid=7 start=$base file=$red"
+		echo "map pid=7 start=$((base * 2)) file=$blue"
+		seq 5000 | awk -v base="$base" '{ print "sample pid=7 pc=" 2 * base + $1 }'
+	} | replay --separate=none --max-memory=1M --tick=1h
+	equal "$(rows 'map("\(.app) \(.samples)") | join(", ")')" "$blue 5000"
+}
