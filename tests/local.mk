@@ -34,6 +34,7 @@ check_PROGRAMS += \
 FUZZERS += tests/fuzz/control_fuzz tests/fuzz/perf_record_fuzz tests/fuzz/replay_fuzz
 
 EXTRA_DIST += tests/run tests/bench tests/e2e tests/lib tests/slow tests/workloads \
-	tests/unit/unit.h tests/fuzz/control tests/fuzz/replay
+	tests/unit/unit.h tests/fuzz/control tests/fuzz/event tests/fuzz/replay tests/fuzz/settings \
+	tests/fuzz/spec
 
 include tests/guest/local.mk
