@@ -26,7 +26,8 @@ common_teardown() {
 		kill -KILL "$pid" 2>/dev/null || true
 		wait "$pid" 2>/dev/null || true
 	done
-	if [[ -d $OPKIT_SESSION_DIR ]]; then
+	# Even if the directory is gone: a daemon outlives that.
+	if [[ $OPKIT_SESSION_DIR == "$WORK"/* ]]; then
 		opctl --shutdown >/dev/null 2>&1 || true
 		tail -n 20 "$OPKIT_SESSION_DIR/opd.log" 2>/dev/null || true
 	fi
