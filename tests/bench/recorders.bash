@@ -41,6 +41,7 @@ start_recorder() {
 	local command=(opd --foreground "${opd_options[@]}") waited=0
 
 	rm -rf session perf.data perf-cache pid
+	mkdir perf-cache
 	[[ $tool == opkit ]] ||
 		command=(perf --buildid-dir "$scratch/perf-cache" record -q -a -e cpu-clock:I -F 997 -o perf.data
 			"${perf_options[@]}")

@@ -4,6 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define CACHE_LINE 64
+#define LARGE_RECORD 4096
+
 static size_t page_size(void)
 {
 	return (size_t)sysconf(_SC_PAGESIZE);
@@ -37,6 +40,20 @@ void op_ring_look(struct op_ring *ring)
 		ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
+/* Unwinding reads a stack one dependent load after another, and the kernel wrote it on another
+ * CPU. So while one large record is worked on, the busy parts of the next are fetched: its start,
+ * and its end, if it is as long as this one. */
+static void fetch_next(const struct op_ring *ring, uint64_t size)
+{
+	uint64_t next = ring->tail + size, mask = ring->size - 1;
+
+	if (size < LARGE_RECORD || ring->head - next < size)
+		return;
+	__builtin_prefetch(ring->data + ((next + size - 1) & mask));
+	for (uint64_t at = 0; at < LARGE_RECORD; at += CACHE_LINE)
+		__builtin_prefetch(ring->data + ((next + at) & mask), 0, 2);
+}
+
 struct op_cursor op_ring_peek(struct op_ring *ring)
 {
 	struct perf_event_header header;
@@ -52,6 +69,7 @@ struct op_cursor op_ring_peek(struct op_ring *ring)
 		op_ring_pop(ring, ring->head - ring->tail);
 		return op_cursor_over(NULL, 0);
 	}
+	fetch_next(ring, header.size);
 	if (header.size <= to_end)
 		return op_cursor_over(ring->data + start, header.size);
 	ring->wrapped.size = 0;
