@@ -142,7 +142,8 @@ load ../lib/images
 	before=$(ls -i session/images/boot.*)
 	opctl --start
 	equal "$(ls -i session/images/boot.*)" "$before"
-	rm -r session/images
+	# The daemon may be adding a file just then.
+	eventually 10 rm -r session/images
 	opctl --dump
 	dd if=/dev/zero of=/dev/null bs=1 count=200000 status=none
 	snapshot
