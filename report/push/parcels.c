@@ -3,6 +3,7 @@
 
 #include "libop/clock.h"
 #include "report/format/pprof/encode.h"
+#include "report/push/order.h"
 #include "report/push/series.h"
 
 /* The server's limits are 16,000 stacks, 1,000 frames, a burst of 2 MB and 5,000 series. */
@@ -197,10 +198,12 @@ static bool next_batch(const struct op_profile *profile, const struct op_push_ra
 bool op_make_parcels(struct op_report *report, const struct op_push_range *range,
 		     op_batches *batches, struct op_err *err)
 {
-	struct op_table counts = report->profile->counts;
+	struct op_table counts;
 	struct op_push_range rest = *range;
 	bool packed = true;
 
+	op_counts_by_content(report->profile, &counts);
+	op_table_free(&report->profile->counts);
 	for (struct op_batch batch; packed && next_batch(report->profile, &rest, &batch);) {
 		packed = pack_batch(
 			report, &counts,

@@ -75,6 +75,22 @@ pushed() {
 	holds "$(got 'map(select(.labels.service_name == "thirds")) | length') > 2"
 }
 
+@test "the same samples go in the same order, however they were stored" {
+	local epoch=$((EPOCHSECONDS - 300)) order
+	for order in cat tac; do
+		rm -f url received
+		serve
+		{
+			printf 'clock epoch=%s\nexec pid=7 name=web\nmap pid=7 start=0x10000000 file=%s\n' $epoch "$app"
+			seq 10 29 | $order | awk -v pc="$pc" '{ print "fork parent=7 pid=" $1 "\nowner pid=" $1 " cgroup=/s" $1 ".service\nsample pid=" $1 " pc=" pc }'
+		} | replay --name=$order
+		oprep --push="$url" session:$order
+		got '.[].labels.service_name' >$order.sent
+	done
+	equal "$(wc -l <cat.sent)" 20
+	cmp cat.sent tac.sent
+}
+
 @test "TLS is verified, and credentials come from a private file and are never shown" {
 	serve -tls -authorization "Basic $(printf 'me:s3cret word' | base64)"
 	record 300
