@@ -60,7 +60,8 @@ setup_file() {
 
 @test "a report names the symbols of kernel modules" {
 	passed stacks_and_module_names
-	ask '.rows[] | select(.image == "opkit") | .symbol' --symbols >named
+	# With callers, since little time is spent in the module's own instructions.
+	ask '.rows[] | select(.image == "opkit") | .symbol' --inclusive >named
 	[[ -s named ]]
 	nm --format=just-symbols "$OUT/opkit.ko" >defined
 	equal "$(grep -vxFf defined named)" ""
