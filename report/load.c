@@ -14,6 +14,8 @@ static unsigned implied_needs(const struct op_request *request, unsigned needs)
 		needs |= OP_NEED_STACKS | OP_NEED_INLINES;
 	if (request->charge_inlined)
 		needs |= OP_NEED_INLINES;
+	if (request->no_inline && needs & OP_NEED_INLINES)
+		needs = (needs & ~OP_NEED_INLINES) | OP_NEED_SYMBOLS;
 	if (request->debug_info || needs & OP_NEED_INLINES)
 		needs |= OP_NEED_LINES;
 	if (filters || request->gate || needs & OP_NEED_LINES)

@@ -94,6 +94,7 @@ struct op_request {
 	char *root, *vmlinux;
 	enum op_demangling demangling;
 	bool charge_inlined; /* --inline */
+	bool no_inline;
 
 	/* How to select and group it. */
 	struct op_words by, include_symbols, exclude_symbols, focus;

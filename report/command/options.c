@@ -82,6 +82,7 @@ static const struct op_option selecting[] = {
 	{ "focus", 0, REPORT, WORD(focus), "SYMBOL",
 	  "only samples with SYMBOL on their stack; may be repeated" },
 	{ "inline", 0, REPORT, FLAG(charge_inlined), "charge samples to inlined functions" },
+	{ "no-inline", 0, REPORT, FLAG(no_inline), "leave inlined functions out of stacks; faster" },
 	{ "threshold", 't', REPORT | ANNOTATE | GPROF, op_set_threshold, 0,
 	  "PERCENT", "leave out rows below PERCENT" },
 	{ NULL },

@@ -131,6 +131,8 @@ static bool check_general(const struct op_arguments *command, struct op_err *err
 	const struct conflict conflicts[] = {
 		{ r->exclude_dependent && command->merges_libraries,
 		  "--exclude-dependent and --merge=lib do not go together", "leave one out" },
+		{ r->charge_inlined && r->no_inline, "--inline and --no-inline do not go together",
+		  "leave one out" },
 		{ r->push && r->view != OP_VIEW_PUSH, "--push does not go with another view",
 		  "leave one out" },
 		{ (r->push_config || r->push_resume) && !r->push, "there is nowhere to push to",

@@ -219,6 +219,6 @@ const struct op_format op_format_callgrind = {
 	.view = OP_VIEW_PROFILE,
 	.name = "callgrind",
 	.suffixes = { ".callgrind" },
-	.needs = OP_NEED_TREE | OP_NEED_ONE_EVENT,
+	.needs = OP_NEED_TREE | OP_NEED_LINES | OP_NEED_ONE_EVENT,
 	.write = write_callgrind,
 };

@@ -28,6 +28,15 @@ branches;[truncated];main;render;copy 20
 branches;[truncated];main;render;has_inline;inner_step_[i] 5"
 }
 
+@test "--no-inline charges inlined code to the function that holds it" {
+	replay_known_stacks
+	equal "$(folded --no-inline | grep has_inline)" "branches;[truncated];main;render;has_inline 5"
+	equal "$(folded --no-inline | grep -v has_inline)" "$(folded | grep -v has_inline)"
+	contains "$(oprep --format=callgrind --no-inline 2>/dev/null)" "branches.c"
+	run -1 oprep --inline --no-inline
+	contains "$output" "do not go together"
+}
+
 @test "without stacks, the image stands in for the callers" {
 	build_branches
 	{ process && stack 3 parse; } | replay

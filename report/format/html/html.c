@@ -125,6 +125,6 @@ const struct op_format op_format_html = {
 	.view = OP_VIEW_PROFILE,
 	.name = "html",
 	.suffixes = { ".html", ".htm" },
-	.needs = OP_NEED_TREE | OP_NEED_SLICES | OP_NEED_LABELS | OP_NEED_BASELINE,
+	.needs = OP_NEED_TREE | OP_NEED_LINES | OP_NEED_SLICES | OP_NEED_LABELS | OP_NEED_BASELINE,
 	.write = write_html,
 };

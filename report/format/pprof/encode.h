@@ -4,7 +4,7 @@
 #include "libop/bytes.h"
 #include "report/pictures/calltree.h"
 
-#define OP_NEED_PPROF (OP_NEED_TREE | OP_NEED_LABELS | OP_NEED_ONE_EVENT)
+#define OP_NEED_PPROF (OP_NEED_TREE | OP_NEED_LINES | OP_NEED_LABELS | OP_NEED_ONE_EVENT)
 
 /* Appends to `out`. The report must have been loaded with OP_NEED_PPROF. To send a part of it,
  * as a server's limits may demand, list the ids of its counts; NULL means all. */
