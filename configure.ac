@@ -43,15 +43,26 @@ AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [found_demangle=yes; break],
 test "$found_demangle" = yes ||
 	AC_MSG_ERROR([libiberty is missing; install libiberty-dev or binutils-devel])
 
-dnl A static libbfd does not say what it needs, and that differs between releases.
+AC_ARG_ENABLE([static-binutils],
+	[AS_HELP_STRING([--disable-static-binutils], [link the shared libbfd and libopcodes])])
+
+dnl OP_TRY_BFD(KIND, LIBRARIES): takes these, unless earlier ones linked or KIND is not wanted.
+AC_DEFUN([OP_TRY_BFD], [
+	AS_IF([test -z "$binutils" && test "$1" != "$unwanted"], [
+		LIBS="$2 $saved_LIBS"
+		AC_LINK_IFELSE([AC_LANG_PROGRAM([#include <bfd.h>], [return !bfd_openr("", 0);])],
+			[binutils=$1 BFD_LIBS="$2"])])])
+
+dnl The shared libbfd changes its name with every release, so an upgrade of binutils would break
+dnl oprep. The static one does not say what it needs, and that differs between releases.
 AC_MSG_CHECKING([how to link libbfd])
-saved_LIBS=$LIBS
-for extra in "" "-lz -ldl" "-lsframe -lzstd -lz -ldl" none; do
-	BFD_LIBS="-lbfd -liberty $extra"
-	LIBS="$BFD_LIBS $saved_LIBS"
-	AC_LINK_IFELSE([AC_LANG_PROGRAM([#include <bfd.h>], [return !bfd_openr("", 0);])], [break])
-done
-test "$extra" != none || AC_MSG_ERROR([libbfd is missing; install binutils-dev or binutils-devel])
+saved_LIBS=$LIBS binutils=
+AS_CASE([$enable_static_binutils], [yes], [unwanted=shared], [no], [unwanted=static], [unwanted=])
+OP_TRY_BFD([static], [-l:libbfd.a -liberty -l:libsframe.a -lzstd -lz -ldl])
+OP_TRY_BFD([static], [-l:libbfd.a -liberty -lzstd -lz -ldl])
+OP_TRY_BFD([shared], [-lbfd -liberty])
+AS_CASE([$binutils], [static], [opcodes=:libopcodes.a], [shared], [opcodes=opcodes],
+	[AC_MSG_ERROR([libbfd cannot be linked; install binutils-dev or binutils-devel, and zlib's development package])])
 AC_MSG_RESULT([$BFD_LIBS])
 LIBS=$saved_LIBS
 AC_SUBST([BFD_LIBS])
@@ -69,16 +80,19 @@ OP_PROBE([HAVE_BFD_VERSION_BASE_FLAG], [libbfd gives a symbol's version with a b
 OP_PROBE([HAVE_STYLED_DISASSEMBLER], [the disassembler takes a styled printer (2.39)],
 	[dis-asm.h], [init_disassemble_info(0, 0, 0, 0);])
 
+AC_ARG_WITH([optional], [AS_HELP_STRING([--with-optional, --without-optional],
+	[demand, or leave out, each optional library that has no option of its own])])
+
 dnl OP_OPTIONAL(NAME, OPTION, FEATURE, CHECK): CHECK sets found=yes and NAME_LIBS.
 AC_DEFUN([OP_OPTIONAL], [
 	AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [leave out $3])])
-	found=no
-	AS_IF([test "$m4_translit([with_$2], [-], [_])" != no], [$4])
+	found=no wanted=${m4_translit([with_$2], [-], [_]):-$with_optional}
+	AS_IF([test "$wanted" != no], [$4])
 	AS_IF([test $found = yes], [
 		answer=1 features_on="$features_on $2"
 		OPTIONAL_CFLAGS="$OPTIONAL_CFLAGS $$1_CFLAGS"
 	], [
-		test "$m4_translit([with_$2], [-], [_])" != yes ||
+		test "$wanted" != yes ||
 			AC_MSG_ERROR([$2 was asked for, but is missing; install its development package])
 		answer=0 $1_LIBS= features_off="$features_off $2"
 		summary="$summary
@@ -96,7 +110,7 @@ AS_IF([test -n "$PROTOC_C"], [have_protoc=yes], [have_protoc=no])
 OP_OPTIONAL([PFM], [libpfm], [event names of CPU models],
 	[AC_CHECK_LIB([pfm], [pfm_initialize], [found=yes PFM_LIBS=-lpfm])])
 OP_OPTIONAL([OPCODES], [libopcodes], [disassembly],
-	[AC_CHECK_LIB([opcodes], [disassembler], [found=yes OPCODES_LIBS=-lopcodes], [], [$BFD_LIBS])])
+	[AC_CHECK_LIB([$opcodes], [disassembler], [found=yes OPCODES_LIBS=-l$opcodes], [], [$BFD_LIBS])])
 OP_OPTIONAL_PKG([DW], [libdw], [unwind tables, split DWARF or exact inlined frames], [libdw libelf])
 OP_OPTIONAL_PKG([DEBUGINFOD], [libdebuginfod], [debug files from servers], [libdebuginfod])
 OP_OPTIONAL_PKG([LZMA], [liblzma], [.gnu_debugdata], [liblzma])
@@ -119,4 +133,5 @@ AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 AC_MSG_NOTICE([opkit is configured
   kernel module: $with_kernel
+  libbfd: $binutils
   with:${features_on:- nothing optional}$summary])
