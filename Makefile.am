@@ -39,6 +39,7 @@ include control/local.mk
 include report/local.mk
 include module/local.mk
 include doc/local.mk
+include packaging/local.mk
 include tests/local.mk
 
 install-exec-hook: $(OP_INSTALL_HOOKS)

@@ -38,10 +38,6 @@ enum {
 	{                                                                              \
 		name, letter, (kind) | POPT_ARGFLAG_DOC_HIDDEN, NULL, code, NULL, NULL \
 	}
-#define SECTION(table, title)                                                    \
-	{                                                                        \
-		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, title, NULL \
-	}
 
 static const struct poptOption machine_options[] = {
 	FLAG("start", 's', OP_ACTION_START, "start sampling, and the daemon if need be"),
@@ -98,6 +94,15 @@ static const struct poptOption other_options[] = {
 	HIDDEN("s390hwsampbufsize", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, PLATFORM),
 	POPT_TABLEEND
 };
+
+static const char examples[] =
+	"\nExamples:\n"
+	"  opctl --start                        sample the whole machine, as root\n"
+	"  opctl --callgraph --rate=97 --start  with stacks, lightly enough to leave on\n"
+	"  opctl --save=incident --since=10m    keep the last ten minutes under a name\n"
+	"  opctl --deinit                       stop, and leave nothing running\n"
+	"  opctl --callgraph --run -- make      profile one command, as any user\n"
+	"\noprep reports on the samples. See also man opctl.\n";
 
 /* popt would take the word after these as their value. */
 static const char *const spelled_out[][2] = {
@@ -270,23 +275,27 @@ static bool inform(poptContext context, int code, struct op_command *command)
 {
 	command->action = OP_ACTION_DONE;
 	poptSetOtherOptionHelp(context, "[SETTING...] [ACTION] [-- COMMAND...]");
-	if (code == PRINT_VERSION)
+	if (code == PRINT_VERSION) {
 		fputs(OP_VERSION_TEXT, stdout);
-	else
-		poptPrintHelp(context, command->as_opcontrol ? stderr : stdout, 0);
+	} else if (command->as_opcontrol) {
+		poptPrintHelp(context, stderr, 0);
+	} else {
+		poptPrintHelp(context, stdout, 0);
+		fputs(examples, stdout);
+	}
 	return true;
 }
 
 bool op_parse_options(int argc, char **argv, struct op_command *command, struct op_outcome *outcome)
 {
 	const struct poptOption options[] = {
-		SECTION(machine_options, "The whole machine:"),
-		SECTION(process_options, "One program, without root:"),
-		SECTION(sharing_options, "Sharing the hardware counters:"),
-		SECTION(query_options, "Queries:"),
-		SECTION(op_settings_options(&command->changes),
-			"Settings, kept for later calls except by --run and --pid:"),
-		SECTION(other_options, "Others:"),
+		OP_OPTION_SECTION(machine_options, "The whole machine:"),
+		OP_OPTION_SECTION(process_options, "One program, without root:"),
+		OP_OPTION_SECTION(sharing_options, "Sharing the hardware counters:"),
+		OP_OPTION_SECTION(query_options, "Queries:"),
+		OP_OPTION_SECTION(op_settings_options(&command->changes),
+				  "Settings, kept for later calls except by --run and --pid:"),
+		OP_OPTION_SECTION(other_options, "Others:"),
 		POPT_TABLEEND
 	};
 	OP_AUTO_FREE const char **words = spell_out(argc, argv, command->as_opcontrol);

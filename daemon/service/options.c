@@ -6,11 +6,16 @@
 #include "libop/store/session.h"
 
 #define SEE_HELP "see opd --help"
+#define EXAMPLES                                                                    \
+	"Examples:\n"                                                               \
+	"  opd --foreground --rate=97 --callgraph       under a service manager\n"  \
+	"  opd --input=perf.data --session-dir=stored   store what perf recorded\n" \
+	"\nopctl usually starts and controls this daemon. See also man opd."
 
 static bool parse(struct op_daemon_options *options, int argc, const char **argv,
 		  struct op_err *err)
 {
-	struct poptOption table[] = {
+	struct poptOption serving[] = {
 		{ "session-dir", 0, POPT_ARG_STRING, &options->session_dir, 0,
 		  "keep the samples in DIR", "DIR" },
 		{ "foreground", 0, POPT_ARG_NONE, &options->foreground, 0,
@@ -19,6 +24,15 @@ static bool parse(struct op_daemon_options *options, int argc, const char **argv
 		  "do not sample until opctl --start", NULL },
 		{ "ready-fd", 0, POPT_ARG_INT, &options->ready_fd, 0,
 		  "tell the outcome of starting on descriptor N", "N" },
+		{ "verbose", 'V', POPT_ARG_NONE, &options->verbose, 0, "log every tick", NULL },
+		{ "version", 'v', POPT_ARG_NONE, &options->version, 0, "show the version", NULL },
+		POPT_TABLEEND
+	};
+	struct poptOption standalone[] = {
+		{ "name", 0, POPT_ARG_STRING, &options->name, 0,
+		  "write this session alone, with no lock or control socket", "NAME" },
+		{ "input", 0, POPT_ARG_STRING, &options->input, 0,
+		  "store a perf.data file or a replay script, and exit", "FILE" },
 		{ "follow", 0, POPT_ARG_INT, &options->follow, 0,
 		  "sample one process tree, until it ends", "PID" },
 		{ "after-exec", 0, POPT_ARG_NONE, &options->after_exec, 0,
@@ -29,15 +43,17 @@ static bool parse(struct op_daemon_options *options, int argc, const char **argv
 		  "with --job: the key by which they find this collector", "KEY" },
 		{ "ranks", 0, POPT_ARG_INT, &options->ranks, 0, "with --job: how many to expect",
 		  "N" },
-		{ "input", 0, POPT_ARG_STRING, &options->input, 0,
-		  "store a perf.data file or a replay script, and exit", "FILE" },
-		{ "name", 0, POPT_ARG_STRING, &options->name, 0,
-		  "write this session alone, with no lock or control socket", "NAME" },
-		{ "verbose", 'V', POPT_ARG_NONE, &options->verbose, 0, "log every tick", NULL },
-		{ "version", 'v', POPT_ARG_NONE, &options->version, 0, "show the version", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, op_settings_options(&options->changes), 0,
-		  "Settings:", NULL },
-		POPT_AUTOHELP POPT_TABLEEND
+		POPT_TABLEEND
+	};
+	struct poptOption nothing[] = { POPT_TABLEEND };
+	struct poptOption table[] = {
+		OP_OPTION_SECTION(serving, "The daemon:"),
+		OP_OPTION_SECTION(standalone, "One session, for opctl --run and for imports:"),
+		OP_OPTION_SECTION(op_settings_options(&options->changes),
+				  "Settings, which outrank the settings file and are not kept:"),
+		OP_OPTION_SECTION(poptHelpOptions, "Help:"),
+		OP_OPTION_SECTION(nothing, EXAMPLES),
+		POPT_TABLEEND
 	};
 	poptContext context = poptGetContext("opd", argc, argv, table, POPT_CONTEXT_NO_EXEC);
 	int result = poptGetNextOpt(context);

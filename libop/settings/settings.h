@@ -53,6 +53,12 @@ bool op_settings_load(struct op_settings *settings, const char *session_dir, str
 /* Settings as typed on a command line, in order: each KEY=VALUE, or KEY alone. */
 typedef struct op_words op_setting_changes;
 
+/* A row that includes a popt table, under a title in --help. */
+#define OP_OPTION_SECTION(table, title)                                          \
+	{                                                                        \
+		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, title, NULL \
+	}
+
 /* A popt table to include, with every setting. Parsing appends to `changes`, which the caller
  * frees with op_words_free. There is one table, so only the latest call's `changes` counts. */
 struct poptOption *op_settings_options(op_setting_changes *changes);

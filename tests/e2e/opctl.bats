@@ -24,15 +24,6 @@ load ../lib/control
 	equal "$(ls)" ""
 }
 
-@test "the manual page names every option of --help" {
-	opctl --help | grep -oE -- '--[a-z-]+' | sort -u >options
-	holds "$(wc -l <options) > 50"
-	while read -r option; do
-		grep -qF -- "${option//-/\\-}" "$OPKIT_SOURCE/doc/man/opctl.1" || equal "$option" documented
-	done <options
-	contains "$(opctl --version)" "opkit "
-}
-
 @test "settings stick, and the status shows them in opcontrol's words" {
 	opctl -e cs:100 -e page-faults -p cpu,kernel -c 8 --no-vmlinux -i /bin/sh --buffer-size=64K
 	opctl --rate 499

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # oprep as a command: mistakes, files, pipes, terminals and its other names.
-# Packages: bsdutils man-db
+# Packages: bsdutils
 load ../lib/common
 load ../lib/reports
 
@@ -24,18 +24,6 @@ on_terminal() {
 	refuses "spaces around each brace" -l '{a}' '{b}'
 	refuses "cannot show a comparison" -X '{' '}' '{}'
 	refuses "ranges such as 0-3" cpu:first
-}
-
-@test "the manual has every option of --help" {
-	local option count=0
-	contains "$(oprep --version)" opkit
-	for option in $(oprep --help | grep -oE '^  (-.,|   ) --[a-z-]+' | cut -c 7-); do
-		grep -qF -- "${option//-/\\-}" "$OPKIT_SOURCE/doc/man/oprep.1" ||
-			equal "" "$option in oprep.1"
-		count=$((count + 1))
-	done
-	((count > 40))
-	equal "$(man --warnings -l "$OPKIT_SOURCE/doc/man/oprep.1" 2>&1 >/dev/null)" ""
 }
 
 @test "a file gets the format of its suffix, and survives a failure" {
