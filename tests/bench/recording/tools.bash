@@ -1,0 +1,99 @@
+# The recorders that are compared: how each is started, and how its profile is read.
+# A tool's name is its family, then -fp or -stacks for its kind of stack, then -z if compressed.
+ALL_TOOLS="none opkit perf perf-z opkit-fp perf-fp perf-fp-z opkit-stacks perf-stacks perf-stacks-z samply"
+# The programs of the workloads, by which their samples are told from the rest of the machine's.
+PROGRAMS='^(python3|sqlite3|xz|seq|gcc|x86_64-linux-gnu-|aarch64-linux-gnu-|cc1|as$|as[ ;]|thirds)'
+
+# recorder_command TOOL: sets $command.
+recorder_command() {
+	case $1 in
+	opkit*) command=(opd --foreground) ;;
+	# Like opkit, it leaves the idle task out (:I).
+	perf*) command=(perf --buildid-dir "$PWD/kept" record -q -a -e cpu-clock:I -F 997 --max-size=4G -o perf.data) ;;
+	# It cannot sample the whole machine, so it follows this shell's children.
+	samply) command=(samply record --save-only --rate 997 --output samply.json.gz --pid $$) ;;
+	esac
+	case $1 in
+	opkit-fp) command+=(--callgraph --unwind=fp) ;;
+	opkit-stacks) command+=(--callgraph) ;;
+	perf-fp*) command+=(-g) ;;
+	perf-stacks*) command+=(--call-graph=dwarf) ;;
+	esac
+	[[ $1 != *-z ]] || command+=(-z)
+}
+
+is_sampling() {
+	case $1 in
+	opkit*) grep -q 'is ready' log ;;
+	perf*) [[ -s perf.data ]] ;;
+	samply) grep -q 'Recording process' log ;;
+	esac
+}
+
+# samples_file TOOL, kept_files TOOL
+samples_file() {
+	case $1 in
+	opkit*) echo session/samples ;;
+	perf*) echo perf.data ;;
+	samply) echo samply.json.gz ;;
+	esac
+}
+
+kept_files() {
+	if [[ $1 == opkit* ]]; then echo session/images; else echo kept; fi
+}
+
+# report TOOL: the report that is timed. It is by symbol when flat, and otherwise of every stack.
+report() {
+	local perf=(perf --buildid-dir kept)
+
+	case $1 in
+	opkit) ./usage reporting oprep --symbols --no-inline ;;
+	opkit-*) ./usage reporting oprep --format=folded --no-inline ;;
+	perf | perf-z) ./usage reporting "${perf[@]}" report --stdio --no-inline -n --sort comm,dso,sym ;;
+	perf-*) ./usage reporting "${perf[@]}" script --no-inline -F comm,ip,sym ;;
+	# A browser makes its report.
+	samply) ./usage reporting true ;;
+	esac >report 2>log
+}
+
+# profile TOOL: prints "SAMPLES PROGRAM SYMBOL" rows. samply's have no symbols.
+profile() {
+	case $1 in
+	opkit*)
+		oprep --symbols --format=json 2>log |
+			jq -r '.rows[] | "\(.samples) \(.app | split("/")[-1]) \(.symbol)"'
+		;;
+	perf | perf-z) awk '!/^#/ && NF { print $2, $3, $NF }' report ;;
+	perf-*) awk -v RS= '{ count[$1 " " $3]++ } END { for (key in count) print count[key], key }' report ;;
+	samply)
+		zcat samply.json.gz | jq -r '.threads[] | "\(.samples.threadCPUDelta | map(select(. > 0)) | length) \(.name) -"'
+		;;
+	esac
+}
+
+lost_samples() {
+	if [[ $1 == opkit* ]]; then oprep --format=json 2>log | jq '.lost | add // 0'; else echo 0; fi
+}
+
+# whole_percent TOOL: of the workload's stacks in user mode. perf does not say whether a stack is
+# whole, so those count that reach where programs start.
+whole_percent() {
+	case $1 in
+	opkit-stacks)
+		awk -v programs="$PROGRAMS" '
+			$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /;\[truncated\];/ ? 0 : $NF }
+			END { if (all) print 100 * whole / all }' report
+		;;
+	opkit-fp)
+		awk -v programs="$PROGRAMS" '
+			$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /__libc_start|_dl_start|;_start/ ? $NF : 0 }
+			END { if (all) print 100 * whole / all }' report
+		;;
+	perf-fp* | perf-stacks*)
+		awk -v RS= -v programs="$PROGRAMS" '
+			$1 ~ programs && $2 !~ /^ffff/ { all++; whole += /__libc_start|_dl_start| _start/ }
+			END { if (all) print 100 * whole / all }' report
+		;;
+	esac
+}
