@@ -1,8 +1,15 @@
 # The recorders that are compared: how each is started, and how its profile is read.
 # A tool's name is its family, then -fp or -stacks for its kind of stack, then -z if compressed.
 ALL_TOOLS="none opkit perf perf-z opkit-fp perf-fp perf-fp-z opkit-stacks perf-stacks perf-stacks-z samply"
-# The programs of the workloads, by which their samples are told from the rest of the machine's.
-PROGRAMS='^(python3|sqlite3|xz|seq|gcc|x86_64-linux-gnu-|aarch64-linux-gnu-|cc1|as$|as[ ;]|thirds)'
+
+# A pattern for the work's programs, by which its samples are told from the rest of the machine's.
+programs_of() {
+	case $1 in
+	apps) echo '^(python3|sqlite3|xz|seq)' ;;
+	compiles) echo '^(gcc|cc1|as(;|$)|[a-z0-9_]+-linux-gnu-)' ;;
+	*) echo "^$1" ;;
+	esac
+}
 
 # recorder_command TOOL: sets $command.
 recorder_command() {
@@ -76,22 +83,25 @@ lost_samples() {
 	if [[ $1 == opkit* ]]; then oprep --format=json 2>log | jq '.lost | add // 0'; else echo 0; fi
 }
 
-# whole_percent TOOL: of the workload's stacks in user mode. perf does not say whether a stack is
+# whole_percent TOOL WORK: of the workload's stacks in user mode. perf does not say whether a stack is
 # whole, so those count that reach where programs start.
 whole_percent() {
+	local programs
+
+	programs=$(programs_of "$2")
 	case $1 in
 	opkit-stacks)
-		awk -v programs="$PROGRAMS" '
+		awk -v programs="$programs" '
 			$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /;\[truncated\];/ ? 0 : $NF }
 			END { if (all) print 100 * whole / all }' report
 		;;
 	opkit-fp)
-		awk -v programs="$PROGRAMS" '
+		awk -v programs="$programs" '
 			$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /__libc_start|_dl_start|;_start/ ? $NF : 0 }
 			END { if (all) print 100 * whole / all }' report
 		;;
 	perf-fp* | perf-stacks*)
-		awk -v RS= -v programs="$PROGRAMS" '
+		awk -v RS= -v programs="$programs" '
 			$1 ~ programs && $2 !~ /^ffff/ { all++; whole += /__libc_start|_dl_start| _start/ }
 			END { if (all) print 100 * whole / all }' report
 		;;
