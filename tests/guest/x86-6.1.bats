@@ -2,12 +2,20 @@
 # opkit.ko, its backend, hotplug and sysctls in x86 guests, on the kernel in this file's name.
 # lab/build has already made any finding of sparse an error.
 load ../lib/common
+load ../lib/recipes
 load lab/lab
+
+recipe_script() {
+	echo 'recipe() { cd /tmp; echo "exec thirds 0.2" >app; chmod +x app'
+	commands_in doc/recipes.md "Switching backends" | sed 's/^sudo //'
+	echo 'module_is_gone; }; check recipe'
+}
 
 setup_file() {
 	local name=${BATS_TEST_FILENAME##*/x86-}
 	boot "${name%.bats}" exact profiles limits
-	boot "${name%.bats}" parallel files backend hotplug rounds unusable
+	recipe_script >"$BATS_FILE_TMPDIR/recipe.sh"
+	boot "${name%.bats}" parallel files backend "$BATS_FILE_TMPDIR/recipe.sh" hotplug rounds unusable
 }
 
 @test "every control file refuses bad values" {
@@ -32,6 +40,12 @@ setup_file() {
 
 @test "nothing loads the module unasked" {
 	passed opt_in
+}
+
+@test "the manual's recipe switches backends" {
+	passed recipe
+	contains "$(ask '.notes[]')" oprofilefs
+	holds "$(ask '[.rows[] | select(.symbol == "large_share") | .samples] | add' --symbols) > 20"
 }
 
 @test "the profile is within 3 points of the truth, without perf_event_open" {

@@ -41,8 +41,9 @@ function table(work, columns,    column, parts, i, j, n, line) {
 	}
 }
 
-function verdict(work, label, got, most) {
-	printf "%-9s %-58s %9.3g  at most %-8.3g %s\n", work, label, got, most, got <= most ? "met" : "MISSED"
+function verdict(work, label, got, most, doubt) {
+	printf "%-9s %-58s %9.3g  at most %-8.3g %s\n", work, label, got, most,
+		doubt ? "too close to tell: " doubt : got <= most ? "met" : "MISSED"
 }
 
 function bound(work, label, tool, measure, most) {
@@ -55,14 +56,41 @@ function ratio(work, label, tool, peer, measure, most) {
 		verdict(work, label ", " tool " / " peer, median(work, tool, measure) / median(work, peer, measure), most)
 }
 
+function quartile(work, tool, which,    key) {
+	key = work SUBSEP tool SUBSEP "round"
+	return values[key, int((count[key] - 1) * which / 4) + 1]
+}
+
+# The machine's own speed varies by more than sampling costs, so say when the two cannot be told apart.
+function slowdown(work, tool, peer,    own, others) {
+	own = median(work, tool, "round")
+	others = median(work, peer, "round")
+	if (own == "" || others == "")
+		return
+	if (quartile(work, tool, 1) <= quartile(work, peer, 3) && quartile(work, peer, 1) <= quartile(work, tool, 3))
+		verdict(work, "work's time, " tool " / " peer, own / others, 1, "the middle halves overlap")
+	else
+		verdict(work, "work's time, " tool " / " peer, own / others, 1)
+}
+
+# What a machine without an idle CPU loses: the kernel's interrupts, and the recorder's own time.
+function loss(tool) {
+	return median("clock", tool, "stolen") - median("clock", "none", "stolen") + median("clock", tool, "share")
+}
+
+function loss_ratio(tool, peer) {
+	if (median("clock", tool, "stolen") != "" && median("clock", peer, "stolen") != "" && median("clock", "none", "stolen") != "")
+		verdict("clock", "interrupts and recorder, " tool " / " peer, loss(tool) / loss(peer), 1)
+}
+
 function targets(work) {
 	if (work == "apps" || work == "compiles") {
 		bound(work, "daemon, % of busy time, flat", "opkit", "share", work == "apps" ? 0.1 : 0.5)
 		bound(work, "daemon, % of busy time, stacks", "opkit-stacks", "share", work == "apps" ? 0.5 : 2)
 	}
-	ratio(work, "work's time", "opkit", "perf", "round", 1)
-	ratio(work, "work's time", "opkit-fp", "perf-fp", "round", 1)
-	ratio(work, "work's time", "opkit-stacks", "perf-stacks", "round", 1)
+	slowdown(work, "opkit", "perf")
+	slowdown(work, "opkit-fp", "perf-fp")
+	slowdown(work, "opkit-stacks", "perf-stacks")
 	ratio(work, "record and report", "opkit", "perf", "total", 1 / 3)
 	ratio(work, "record and report", "opkit-stacks", "perf-stacks", "total", 1 / 10)
 	ratio(work, "memory", "opkit", "perf", "memory", 1 / 4)
@@ -93,4 +121,7 @@ END {
 	for (w = 1; w <= work_count; w++)
 		if (work_names[w] != "idle" && work_names[w] != "clock")
 			targets(work_names[w])
+	loss_ratio("opkit", "perf")
+	loss_ratio("opkit-fp", "perf-fp")
+	loss_ratio("opkit-stacks", "perf-stacks")
 }

@@ -5,12 +5,14 @@
 GUEST=$OPKIT_SOURCE/tests/guest
 OUT=$BATS_FILE_TMPDIR/out
 
-# boot KERNEL MODE SCRIPT...: by their names in tests/guest/scripts. If the guest dies, the checks
-# that it had finished still count, and clean_kernel_log tells the rest.
+# boot KERNEL MODE SCRIPT...: by path, or by name in tests/guest/scripts. If the guest dies, the
+# checks that it had finished still count, and clean_kernel_log tells the rest.
 boot() {
 	local name words=("$1" "$2" "$OUT" "rounds=${GUEST_ROUNDS:-50}")
 	[[ $(uname -m) == x86_64 ]] || skip "the lab's x86 guests run this machine's own programs"
-	for name in "${@:3}"; do words+=("$GUEST/scripts/$name.sh"); done
+	for name in "${@:3}"; do
+		if [[ $name == /* ]]; then words+=("$name"); else words+=("$GUEST/scripts/$name.sh"); fi
+	done
 	"$GUEST/lab/boot" "${words[@]}" 2>>"$BATS_FILE_TMPDIR/boot.log" 3>&- ||
 		touch "$BATS_FILE_TMPDIR/died"
 }

@@ -1,0 +1,160 @@
+#!/usr/bin/env bats
+# The commands of the README and of doc/recipes.md, typed by a plain user who may use sudo.
+# "Switching backends" runs in tests/guest.
+# Packages: linux-perf openmpi-bin libopenmpi-dev libxml2-utils xz-utils
+load ../lib/common
+load ../lib/images
+load ../lib/oprofile
+load ../lib/recipes
+
+setup() {
+	need_root
+	common_setup
+	install -d -o 65534 home
+	mkdir -m 755 lib run shims
+	cd home || return
+	build_hot app app_work
+	printf '#!/bin/sh\nshift 2\nexec setpriv --reuid=65534 --regid=65534 --clear-groups "$@"\n' \
+		>../shims/sudo
+	chmod +x ../shims/sudo
+	# It is about noon here, whenever the test runs.
+	TZ=TEST$(($(date -u +%-H) - 12))
+	export TZ USER=nobody PATH=$WORK/shims:$PATH
+	export -f as_nobody type_lines
+	export WORK
+}
+
+# Each command's output goes to the file out.N.
+type_lines() {
+	local line number=0
+
+	unset OPKIT_SESSION_DIR
+	mount --bind "$WORK/lib" /var/lib
+	mount --bind "$WORK/run" /run
+	trap 'opctl --session-dir=/var/lib/opkit --deinit >/dev/null 2>&1' EXIT
+	while read -r line; do
+		echo "\$ $line"
+		if [[ $line == "sudo "* ]]; then
+			SUDO_UID=65534 SUDO_GID=65534 SUDO_USER=nobody bash -c "${line#sudo }"
+		else
+			as_nobody bash -c "$line"
+		fi </dev/null >"$WORK/out.$((++number))"
+		echo "$line" >"$WORK/command.$number"
+	done
+}
+
+# follow FILE HEADING: with the default directories, which are the test's own in this namespace.
+follow() {
+	commands_in "$1" "$2" >"$WORK/lines"
+	unshare -m bash -ec type_lines <"$WORK/lines" 3>&-
+}
+
+# printed_by TEXT: what the first command that holds the text printed.
+printed_by() {
+	local file
+	file=$(grep -lF -e "$1" "$WORK"/command.* | sort -V | head -n 1)
+	cat "$WORK/out.${file##*.}"
+}
+
+# process_in PID CGROUP FUNCTION: a script's lines for a process, whose program has that function.
+process_in() {
+	build_hot "$3" "$3"
+	echo "exec pid=$1 name=$3"
+	echo "owner pid=$1 user=0 cgroup=$2"
+	echo "map pid=$1 start=0x400000 file=$PWD/$3"
+}
+
+samples_of() {
+	echo "sample pid=$1 pc=$((0x400000 + $(offset_of "$2" "$2"))) ${*:3}"
+}
+
+@test "what was slow last night" {
+	{
+		echo "clock epoch=$(date -d 02:00 +%s)"
+		process_in 7 /system.slice/web.service serve
+		process_in 8 /system.slice/backup.service compress
+		samples_of 7 serve cpu=0 time=1s repeat=10000 every=1s
+		samples_of 8 compress cpu=1 time=3610s repeat=17000 every=100ms
+	} | replay --session-dir="$WORK/lib/opkit" --tick=1m
+	follow doc/recipes.md "What was slow last night"
+	contains "$(printed_by --timeline)" compress
+	contains "$(printed_by --by=cgroup | grep -m 1 '\.service')" backup.service
+	printed_by cgroup:backup | grep -E '^17000 +100\.0.* compress$'
+	printed_by '{ since' | grep -E '\+\+\+.* compress$'
+	grep -q '<html' incident.html
+}
+
+@test "coming from OProfile" {
+	local app="{root}$PWD/app"
+	VERSION=0x13 SESSION=oprofile_data/samples/current MTIME=$(stat -c %Y app) sample_file \
+		"$app/{dep}/$app/CPU_CLK_UNHALTED.1000.0.all.all.all" "$(offset_of app app_work)" 77
+	follow doc/recipes.md "Coming from OProfile"
+	contains "$(printed_by '--symbols ./app')" app_work
+	contains "$(printed_by --annotate)" hot.c
+	contains "$(oprep --input=app.tar.zst --symbols)" app_work
+	printed_by oprofile_data | grep -E '^77 .* app_work$'
+}
+
+@test "coming from perf" {
+	follow doc/recipes.md "Coming from perf"
+	contains "$(printed_by --symbols)" app_work
+	contains "$(printed_by --annotate)" '<app_work>'
+	contains "$(printed_by --format=folded)" ';main;app_work '
+	contains "$(printed_by session:previous)" 'diff %'
+	contains "$(printed_by --list-events)" cpu-clock
+	xmllint --noout flame.svg
+	grep -q app_work flame.svg
+}
+
+@test "sharing counters with PAPI" {
+	printf '#!/bin/sh\nid -u\n' >app
+	follow doc/recipes.md "Sharing counters with PAPI"
+	equal "$(printed_by --yield)" 65534
+}
+
+@test "MPI jobs" {
+	export OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_rmaps_base_oversubscribe=1 \
+		OMPI_MCA_oob_tcp_if_include=lo
+	mpicc.openmpi -O1 -g -o ranks "$WORKLOADS/ranks.c"
+	printf '#!/bin/sh\nexec ./ranks 0.2 2\n' >app
+	ln -s "$(command -v mpirun.openmpi)" ../shims/mpirun
+	follow doc/recipes.md "MPI jobs"
+	printed_by --imbalance | grep -E ' 2 +ranks +compute$'
+	contains "$(printed_by rank:2)" compute
+	grep -q '<html' job.html
+}
+
+@test "containers" {
+	{
+		process_in 7 "/system.slice/docker-3f2a1b4c5d6e$(printf '0%.0s' {1..52}).scope" contained
+		samples_of 7 contained repeat=900
+	} | replay --session-dir="$WORK/lib/opkit"
+	rm contained
+	follow doc/recipes.md Containers
+	contains "$(printed_by --by=cgroup)" docker:3f2a1b4c5d6e
+	printed_by cgroup:docker | grep -E '^900 .* contained$'
+	contains "$(printed_by --doctor)" seccomp
+}
+
+@test "the README's first flame graph" {
+	follow README.md "A first flame graph"
+	xmllint --noout flame.svg
+	grep -q lzma_code flame.svg
+}
+
+@test "the README's commands for the whole machine" {
+	{
+		echo "clock epoch=$(date -d 03:05 +%s)"
+		process_in 7 / at_night
+		samples_of 7 at_night repeat=900 every=1s
+	} | replay --session-dir="$WORK/lib/opkit" --tick=1m
+	follow README.md "The whole machine"
+	printed_by --since | grep -E '^900 .* at_night$'
+}
+
+@test "every recipe is followed by a test" {
+	local heading
+	while read -r _ heading; do
+		grep -qrE "doc/recipes.md \"?$heading\"?" "$OPKIT_SOURCE"/tests/{slow,guest}
+	done < <(grep '^## ' "$OPKIT_SOURCE/doc/recipes.md")
+}
