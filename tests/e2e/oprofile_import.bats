@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # OProfile's sample files, written here byte by byte in both formats.
 # Packages: jq
-# shellcheck disable=SC2030,SC2031 # each test sets its own variables
+# shellcheck disable=SC2030,SC2031,SC2034 # each test sets its own variables, for sample_file
 load ../lib/common
 load ../lib/images
 load ../lib/oprofile

@@ -1,5 +1,6 @@
 # The recorders that are compared: how each is started, and how its profile is read.
 # A tool's name is its family, then -fp or -stacks for its kind of stack, then -z if compressed.
+# shellcheck disable=SC2034 # for recording.bench
 ALL_TOOLS="none opkit perf perf-z opkit-fp perf-fp perf-fp-z opkit-stacks perf-stacks perf-stacks-z samply"
 
 # A pattern for the work's programs, by which its samples are told from the rest of the machine's.
@@ -50,8 +51,8 @@ kept_files() {
 	if [[ $1 == opkit* ]]; then echo session/images; else echo kept; fi
 }
 
-# report TOOL: the report that is timed. It is by symbol when flat, and otherwise of every stack.
-report() {
+# make_report TOOL: the report that is timed. It is by symbol when flat, and otherwise of every stack.
+make_report() {
 	local perf=(perf --buildid-dir kept)
 
 	case $1 in
@@ -61,18 +62,18 @@ report() {
 	perf-*) ./usage reporting "${perf[@]}" script --no-inline -F comm,ip,sym ;;
 	# A browser makes its report.
 	samply) ./usage reporting true ;;
-	esac >report 2>log
+	esac >report.txt 2>log
 }
 
-# profile TOOL: prints "SAMPLES PROGRAM SYMBOL" rows. samply's have no symbols.
-profile() {
+# profile_rows TOOL: prints "SAMPLES PROGRAM SYMBOL" rows. samply's have no symbols.
+profile_rows() {
 	case $1 in
 	opkit*)
 		oprep --symbols --format=json 2>log |
 			jq -r '.rows[] | "\(.samples) \(.app | split("/")[-1]) \(.symbol)"'
 		;;
-	perf | perf-z) awk '!/^#/ && NF { print $2, $3, $NF }' report ;;
-	perf-*) awk -v RS= '{ count[$1 " " $3]++ } END { for (key in count) print count[key], key }' report ;;
+	perf | perf-z) awk '!/^#/ && NF { print $2, $3, $NF }' report.txt ;;
+	perf-*) awk -v RS= '{ count[$1 " " $3]++ } END { for (key in count) print count[key], key }' report.txt ;;
 	samply)
 		zcat samply.json.gz | jq -r '.threads[] | "\(.samples.threadCPUDelta | map(select(. > 0)) | length) \(.name) -"'
 		;;
@@ -93,17 +94,17 @@ whole_percent() {
 	opkit-stacks)
 		awk -v programs="$programs" '
 			$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /;\[truncated\];/ ? 0 : $NF }
-			END { if (all) print 100 * whole / all }' report
+			END { if (all) print 100 * whole / all }' report.txt
 		;;
 	opkit-fp)
 		awk -v programs="$programs" '
 			$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /__libc_start|_dl_start|;_start/ ? $NF : 0 }
-			END { if (all) print 100 * whole / all }' report
+			END { if (all) print 100 * whole / all }' report.txt
 		;;
 	perf-fp* | perf-stacks*)
 		awk -v RS= -v programs="$programs" '
 			$1 ~ programs && $2 !~ /^ffff/ { all++; whole += /__libc_start|_dl_start| _start/ }
-			END { if (all) print 100 * whole / all }' report
+			END { if (all) print 100 * whole / all }' report.txt
 		;;
 	esac
 }
