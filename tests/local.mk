@@ -2,13 +2,6 @@
 AM_DEFAULT_SOURCE_EXT = .c
 LDADD = daemon/libopd.a control/libopctl.a $(OPREP_LIBS) $(KMOD_LIBS) $(CMOCKA_LIBS)
 
-# Built only by `make fuzzers`, in a tree configured with clang and -fsanitize=fuzzer-no-link.
-EXTRA_PROGRAMS = $(FUZZERS)
-CLEANFILES += $(FUZZERS)
-
-fuzzers: $(BUILT_SOURCES) $(noinst_LIBRARIES)
-	$(MAKE) $(AM_MAKEFLAGS) $(FUZZERS) LIBS=-fsanitize=fuzzer
-
 test-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 
@@ -19,7 +12,7 @@ check-local: all $(check_PROGRAMS)
 bench: all
 	@OPKIT_BUILD=$(abs_builddir) $(srcdir)/tests/bench/run $(BENCHES)
 
-.PHONY: bench fuzzers test-programs
+.PHONY: bench test-programs
 
 check_PROGRAMS += \
 	tests/unit/maps_test \
@@ -31,10 +24,9 @@ check_PROGRAMS += \
 	tests/unit/table_test \
 	tests/unit/text_test \
 	tests/unit/watchdog_test
-FUZZERS += tests/fuzz/control_fuzz tests/fuzz/perf_record_fuzz tests/fuzz/replay_fuzz
 
 EXTRA_DIST += tests/run tests/bench tests/e2e tests/lib tests/slow tests/workloads \
-	tests/unit/unit.h tests/fuzz/control tests/fuzz/event tests/fuzz/replay tests/fuzz/settings \
-	tests/fuzz/spec
+	tests/unit/unit.h
 
+include tests/fuzz/local.mk
 include tests/guest/local.mk

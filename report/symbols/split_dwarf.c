@@ -124,7 +124,7 @@ static int write_dwo(struct dwo_draft *draft)
 	return fd;
 }
 
-static int cut_from_package(const struct op_binary *package, uint64_t id)
+int op_cut_from_package(const struct op_binary *package, uint64_t id)
 {
 	struct dwo_draft draft = { 0 };
 	struct package_index index;
@@ -186,7 +186,7 @@ bool op_split_dwarf_tree(struct op_split_dwarf *split, Dwarf_Die *skeleton, Dwar
 		split->package_sought = true;
 	}
 	dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
-	OP_AUTO_CLOSE int fd = cut_from_package(split->package, id);
+	OP_AUTO_CLOSE int fd = op_cut_from_package(split->package, id);
 
 	if (fd < 0)
 		fd = open_near(split->code, path);

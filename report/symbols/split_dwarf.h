@@ -14,3 +14,5 @@ struct op_split_dwarf {
 
 /* The full tree of a skeleton unit. False, with one note per image, when it is not found. */
 bool op_split_dwarf_tree(struct op_split_dwarf *split, Dwarf_Die *skeleton, Dwarf_Die *tree);
+/* A .dwo file in memory, with the parts of the unit `id`; or -1. `package` may be NULL. */
+int op_cut_from_package(const struct op_binary *package, uint64_t id);

@@ -1,0 +1,104 @@
+/* The small files that the daemon reads itself. The first byte chooses one: a binary's or the
+ * kernel's notes, a symbol list, its content, the state of a push, or a push's settings. */
+#include <zstd.h>
+
+#include "daemon/images/elf_notes.h"
+#include "daemon/images/jit_code.h"
+#include "libop/push/progress.h"
+#include "libop/push/target.h"
+#include "tests/fuzz/fuzz.h"
+
+static void read_notes(struct op_cursor input)
+{
+	OP_AUTO_CLOSE int fd = fuzz_file(input.at, input.left);
+	OP_AUTO_FREE char *path = op_format("/proc/self/fd/%d", fd);
+	struct op_build_id id;
+
+	op_elf_build_id(fd, &id);
+	if (id.size > OP_MAX_BUILD_ID || op_notes_file_build_id(path).size > OP_MAX_BUILD_ID)
+		abort();
+}
+
+static void seal(struct op_buffer *file)
+{
+	op_put_u64(file, XXH3_64bits(file->bytes, file->size));
+}
+
+static void read_list(struct op_cursor input)
+{
+	OP_AUTO_SYMBOL_LIST struct op_symbol_list list = { 0 };
+	OP_AUTO_BUFFER struct op_buffer file = { 0 };
+	struct op_jit_code code;
+	struct op_err err;
+
+	op_put(&file, input.at, input.left);
+	seal(&file);
+
+	OP_AUTO_CLOSE int fd = fuzz_file(file.bytes, file.size);
+
+	if (!op_symbol_list_read(fd, "list", &list, &err))
+		return;
+	for (size_t i = 0; i < list.count; i++)
+		if (op_symbol_list_find(&list, list.at[i].offset) != &list.at[i])
+			abort();
+	op_jit_code_init(&code);
+	op_jit_read_list(&code, &list);
+	op_jit_code_free(&code);
+}
+
+static void read_list_content(struct op_cursor input)
+{
+	static ZSTD_CCtx *compressor;
+	OP_AUTO_BUFFER struct op_buffer file = { 0 };
+	size_t room = ZSTD_compressBound(input.left);
+
+	compressor = compressor ?: ZSTD_createCCtx();
+	op_put(&file, "OPKITSYM", 8);
+	op_put_u64(&file, 1);
+
+	void *frame = op_put_space(&file, room);
+
+	file.size -= room - ZSTD_compressCCtx(compressor, frame, room, input.at, input.left, 1);
+	read_list(op_cursor_over(file.bytes, file.size));
+}
+
+static void read_progress(struct op_cursor input)
+{
+	OP_AUTO_FREE char *path = op_format("%s/push", fuzz_folder());
+	OP_AUTO_BUFFER struct op_buffer file = { 0 };
+	struct op_push_progress progress;
+
+	op_put(&file, input.at, input.left);
+	seal(&file);
+	fuzz_write(path, file.bytes, file.size);
+	if (op_push_progress_read(fuzz_folder(), &progress) &&
+	    !memchr(progress.trouble, 0, sizeof(progress.trouble)))
+		abort();
+}
+
+/* A URL, a zero byte, and the file. Nothing is sent. */
+static void read_push_settings(struct op_cursor input)
+{
+	const char *url = op_take_string(&input);
+	OP_AUTO_CLOSE int fd = fuzz_file(input.at, input.left);
+	OP_AUTO_FREE char *path = op_format("/proc/self/fd/%d", fd);
+	struct op_push_target target;
+	struct op_err err;
+
+	/* A path could lead to any file of this machine. */
+	if (input.left && memchr(input.at, '/', input.left))
+		return;
+	op_push_target_load(&target, url, path, &err);
+	op_push_target_free(&target);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static void (*const readers[])(struct op_cursor) = { read_notes, read_list,
+							     read_list_content, read_progress,
+							     read_push_settings };
+
+	if (size)
+		readers[data[0] % OP_LENGTH(readers)](op_cursor_over(data + 1, size - 1));
+	return 0;
+}

@@ -1,0 +1,27 @@
+# Built only by `make fuzzers`, in a tree configured with clang and -fsanitize=fuzzer-no-link.
+FUZZERS += \
+	tests/fuzz/archive_fuzz \
+	tests/fuzz/arguments_fuzz \
+	tests/fuzz/control_fuzz \
+	tests/fuzz/elf_fuzz \
+	tests/fuzz/kept_fuzz \
+	tests/fuzz/oprofilefs_fuzz \
+	tests/fuzz/perf_record_fuzz \
+	tests/fuzz/proc_fuzz \
+	tests/fuzz/replay_fuzz \
+	tests/fuzz/report_fuzz
+
+# Without the daemon, which has a function by the same name as one that these need.
+tests_fuzz_elf_fuzz_LDADD = $(OPREP_LIBS)
+tests_fuzz_report_fuzz_LDADD = $(OPREP_LIBS)
+tests_fuzz_elf_fuzz_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_job_open
+tests_fuzz_proc_fuzz_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=open,--wrap=openat,--wrap=fopen
+tests_fuzz_report_fuzz_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_jobs_run
+
+EXTRA_PROGRAMS = $(FUZZERS)
+CLEANFILES += $(FUZZERS)
+EXTRA_DIST += build-aux/fuzz tests/fuzz
+
+fuzzers: $(BUILT_SOURCES) $(noinst_LIBRARIES)
+	$(MAKE) $(AM_MAKEFLAGS) $(FUZZERS) LIBS=-fsanitize=fuzzer
+.PHONY: fuzzers

@@ -1,0 +1,87 @@
+/* Any journal, and any answers from the children that parse binaries, through a whole report.
+ * The input is a byte that chooses the report, a u16 size, the answers, and the journal. */
+#include "report/command/options.h"
+#include "report/format/format.h"
+#include "report/symbols/jobs.h"
+#include "tests/fuzz/fuzz.h"
+
+/* None of these opens a file that the input names. */
+static const char *const commands[] = {
+	"--by=user,cgroup,time",
+	"--symbols --details --debug-info",
+	"--callgraph",
+	"--inclusive --inline --format=json",
+	"--symbols --format=csv",
+	"--xml --details",
+	"--format=folded",
+	"--format=svg",
+	"--format=html --no-source",
+	"--format=pprof",
+	"--format=callgrind",
+	"--format=prometheus",
+	"--tree",
+	"--annotate=assembly --no-source",
+	"--timeline",
+	"--sessions",
+	"--verify",
+	"--locks",
+	"--imbalance",
+	"--symbols { cpu:0 } { }",
+};
+
+static struct op_cursor answers;
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's name
+void __wrap_op_jobs_run(const struct op_jobs *jobs);
+
+/* In place of the children. Each sends one message, which comes after a byte for its size. */
+void __wrap_op_jobs_run(const struct op_jobs *jobs)
+{
+	for (size_t i = 0; i < jobs->count; i++) {
+		struct op_cursor message = op_take_cursor(&answers, op_take_u8(&answers));
+
+		if (message.bad || !jobs->receive(jobs->context, i, &message))
+			jobs->failed(jobs->context, i, "its parser crashed");
+	}
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static void write_report(const char *command)
+{
+	OP_AUTO_FREE char *line = op_format("oprep --session-dir=%s %s", fuzz_folder(), command);
+	const char *argv[16];
+	OP_AUTO_STREAM FILE *out = fopen("/dev/null", "we");
+	OP_AUTO_REQUEST struct op_request request;
+	OP_AUTO_NOTES struct op_notes notes = { 0 };
+	OP_AUTO_REPORT struct op_report *report = NULL;
+	const struct op_format *format;
+	struct op_err err;
+	int argc = 0;
+	bool done;
+
+	for (char *rest = line; rest;)
+		argv[argc++] = strsep(&rest, " ");
+	if (!op_parse_arguments(argc, argv, &request, &done, &err) ||
+	    !op_format_find(request.view, request.format, &format, &err)) {
+		op_err_print(stderr, "report_fuzz", &err);
+		abort();
+	}
+
+	unsigned needs = format->needs | (format->more_needs ? format->more_needs(&request) : 0);
+
+	if (op_report_load(&request, needs, &notes, &report, &err))
+		format->write(report, out, &err);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	OP_AUTO_FREE char *path = op_format(
+		"%s/samples/current/host.000000000000000000000000/journal", fuzz_folder());
+	struct op_cursor input = op_cursor_over(data, size);
+	uint8_t choice = op_take_u8(&input);
+
+	answers = op_take_cursor(&input, op_take_u16(&input));
+	fuzz_write_stored(path, input.at, input.left);
+	write_report(commands[choice % OP_LENGTH(commands)]);
+	return 0;
+}
