@@ -102,8 +102,7 @@ samples_of() {
 	contains "$(printed_by --format=folded)" ';main;app_work '
 	contains "$(printed_by session:previous)" 'diff %'
 	contains "$(printed_by --list-events)" cpu-clock
-	xmllint --noout flame.svg
-	grep -q app_work flame.svg
+	contains "$(printed_by --input=perf.data)" app_work
 }
 
 @test "sharing counters with PAPI" {
