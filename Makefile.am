@@ -31,7 +31,7 @@ OP_LIBS = libop/libop.a $(BASE_LIBS) $(PFM_LIBS) $(SECCOMP_LIBS) -lm
 OPD_LIBS = daemon/libopd.a $(OP_LIBS)
 OPCTL_LIBS = control/libopctl.a $(OP_LIBS) $(KMOD_LIBS)
 OPREP_LIBS = report/liboprep.a $(OP_LIBS) $(OPCODES_LIBS) $(BFD_LIBS) $(DW_LIBS) \
-	$(DEBUGINFOD_LIBS) $(LZMA_LIBS) $(NCURSES_LIBS) $(PROTOBUF_LIBS) $(ARCHIVE_LIBS) $(CURL_LIBS)
+	$(LZMA_LIBS) $(NCURSES_LIBS) $(PROTOBUF_LIBS)
 
 include libop/local.mk
 include daemon/local.mk

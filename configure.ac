@@ -104,6 +104,21 @@ AC_DEFUN([OP_OPTIONAL], [
 AC_DEFUN([OP_OPTIONAL_PKG],
 	[OP_OPTIONAL([$1], [$2], [$3], [PKG_CHECK_MODULES([$1], [$4], [found=m4_default([$5], [yes])], [:])])])
 
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_CHECK_TOOL([OBJDUMP], [objdump], [false])
+
+dnl OP_SONAME(NAME, OPTION): for a library that is loaded at first use, defines OP_NAME_SONAME.
+AC_DEFUN([OP_SONAME], [AS_IF([test -n "$$1_LIBS"], [
+	AC_MSG_CHECKING([for the shared $2])
+	saved_LIBS=$LIBS soname=
+	LIBS="-Wl,--no-as-needed $$1_LIBS $LIBS"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM()],
+		[soname=$($OBJDUMP -p conftest$EXEEXT | $SED -n 's/^ *NEEDED  *\($2.*\)/\1/p')])
+	LIBS=$saved_LIBS
+	test -n "$soname" || AC_MSG_ERROR([there is no shared $2; install it, or give --without-$2])
+	AC_MSG_RESULT([$soname])
+	AC_DEFINE_UNQUOTED([OP_$1_SONAME], ["$soname"], [The name that $2 is loaded by.])])])
+
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -n "$PROTOC_C"], [have_protoc=yes], [have_protoc=no])
 
@@ -121,6 +136,11 @@ OP_OPTIONAL_PKG([PROTOBUF], [protobuf-c], [pprof output], [libprotobuf-c zlib], 
 OP_OPTIONAL_PKG([ARCHIVE], [libarchive], [archives], [libarchive])
 OP_OPTIONAL_PKG([CURL], [libcurl], [--push], [libcurl])
 AC_SUBST([OPTIONAL_CFLAGS])
+OP_SONAME([PFM], [libpfm])
+OP_SONAME([KMOD], [libkmod])
+OP_SONAME([DEBUGINFOD], [libdebuginfod])
+OP_SONAME([ARCHIVE], [libarchive])
+OP_SONAME([CURL], [libcurl])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [summary="$summary
   without cmocka: no make check"])

@@ -1,11 +1,13 @@
 /* HTTP through libcurl. */
 #include "report/push/courier.h"
 
+#define CURL_DISABLE_TYPECHECK /* its macros would call the functions directly */
 #include <curl/curl.h>
 #include <unistd.h>
 
 #include "libop/clock.h"
 #include "libop/control/protocol.h"
+#include "libop/library.h"
 #include "libop/privileges.h"
 #include "libop/text.h"
 
@@ -15,6 +17,17 @@
 #define FIRST_RETRY (500 * OP_MILLISECOND)
 #define LONGEST_RETRY (30 * OP_SECOND)
 #define MAX_ANSWER_BYTES 4096
+
+#define FUNCTIONS(X)          \
+	X(curl_easy_cleanup)  \
+	X(curl_easy_getinfo)  \
+	X(curl_easy_init)     \
+	X(curl_easy_perform)  \
+	X(curl_easy_setopt)   \
+	X(curl_easy_strerror) \
+	X(curl_slist_append)  \
+	X(curl_slist_free_all)
+OP_LIBRARY(OP_CURL_SONAME, FUNCTIONS)
 
 struct op_courier {
 	const struct op_push_target *target;
@@ -38,7 +51,7 @@ static void add_header(struct op_courier *courier, const char *start, const char
 	OP_AUTO_FREE char *header = value ? op_format("%s%s", start, value) : NULL;
 
 	if (header)
-		courier->headers = curl_slist_append(courier->headers, header);
+		courier->headers = lib.curl_slist_append(courier->headers, header);
 }
 
 static bool trust(CURL *curl, const struct op_buffer *authorities)
@@ -46,7 +59,7 @@ static bool trust(CURL *curl, const struct op_buffer *authorities)
 #if LIBCURL_VERSION_NUM >= 0x074d00
 	struct curl_blob pem = { authorities->bytes, authorities->size, CURL_BLOB_NOCOPY };
 
-	return curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &pem) == CURLE_OK;
+	return lib.curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &pem) == CURLE_OK;
 #else
 	(void)curl;
 	(void)authorities;
@@ -63,17 +76,18 @@ static bool configure(struct op_courier *courier, struct op_err *err)
 	add_header(courier, "Expect:", "");
 	add_header(courier, "X-Scope-OrgID: ", target->tenant);
 	add_header(courier, "Authorization: Bearer ", target->token);
-	curl_easy_setopt(curl, CURLOPT_URL, target->url);
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, courier->headers);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
-	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 10L);
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT, 30L);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, hear);
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, &courier->answer);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, courier->trouble);
+	lib.curl_easy_setopt(curl, CURLOPT_URL, target->url);
+	lib.curl_easy_setopt(curl, CURLOPT_HTTPHEADER, courier->headers);
+	lib.curl_easy_setopt(curl, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
+	lib.curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 10L);
+	lib.curl_easy_setopt(curl, CURLOPT_TIMEOUT, 30L);
+	lib.curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, hear);
+	lib.curl_easy_setopt(curl, CURLOPT_WRITEDATA, &courier->answer);
+	lib.curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, courier->trouble);
 	if (target->user) {
-		curl_easy_setopt(curl, CURLOPT_USERNAME, target->user);
-		curl_easy_setopt(curl, CURLOPT_PASSWORD, target->password ? target->password : "");
+		lib.curl_easy_setopt(curl, CURLOPT_USERNAME, target->user);
+		lib.curl_easy_setopt(curl, CURLOPT_PASSWORD,
+				     target->password ? target->password : "");
 	}
 	return !target->authorities.size || trust(curl, &target->authorities) ||
 	       op_fail(err, 0, "add that authority to the system's certificates instead",
@@ -83,6 +97,8 @@ static bool configure(struct op_courier *courier, struct op_err *err)
 bool op_courier_create(const struct op_push_target *target, struct op_courier **created,
 		       struct op_err *err)
 {
+	if (!load_library("--push", err))
+		return false;
 	if ((!geteuid() && !op_become_nobody()) || !op_drop_capabilities())
 		return op_fail(err, errno, "run it as another user than root",
 			       "cannot give up privileges before using the network");
@@ -90,7 +106,7 @@ bool op_courier_create(const struct op_push_target *target, struct op_courier **
 	struct op_courier *courier = *created = op_alloc(1, sizeof(*courier));
 
 	courier->target = target;
-	courier->curl = curl_easy_init();
+	courier->curl = lib.curl_easy_init();
 	if (!courier->curl)
 		return op_fail(err, 0, "check its installation", "libcurl does not start");
 	return configure(courier, err);
@@ -100,8 +116,8 @@ void op_courier_destroy(struct op_courier *courier)
 {
 	if (!courier)
 		return;
-	curl_easy_cleanup(courier->curl);
-	curl_slist_free_all(courier->headers);
+	lib.curl_easy_cleanup(courier->curl);
+	lib.curl_slist_free_all(courier->headers);
 	op_buffer_free(&courier->answer);
 	free(courier);
 }
@@ -145,14 +161,14 @@ static enum op_delivery attempt(struct op_courier *courier, const struct op_parc
 	wait_for_turn(courier);
 	courier->answer.size = 0;
 	courier->trouble[0] = 0;
-	curl_easy_setopt(courier->curl, CURLOPT_POSTFIELDS, parcel->body);
+	lib.curl_easy_setopt(courier->curl, CURLOPT_POSTFIELDS, parcel->body);
 
-	CURLcode result = curl_easy_perform(courier->curl);
+	CURLcode result = lib.curl_easy_perform(courier->curl);
 
 	courier->not_before =
 		op_monotonic_now() + (int64_t)parcel->profile_bytes * OP_SECOND / BYTES_A_SECOND;
 	if (result == CURLE_OK) {
-		curl_easy_getinfo(courier->curl, CURLINFO_RESPONSE_CODE, &status);
+		lib.curl_easy_getinfo(courier->curl, CURLINFO_RESPONSE_CODE, &status);
 		return judge(courier, status, worth_retrying, err);
 	}
 	*worth_retrying = result != CURLE_PEER_FAILED_VERIFICATION;
@@ -160,7 +176,7 @@ static enum op_delivery attempt(struct op_courier *courier, const struct op_parc
 		   *worth_retrying ? "check the URL and the server"
 				   : "name the server's authority as ca-file in --push-config",
 		   "cannot push to %s: %s", courier->target->url,
-		   courier->trouble[0] ? courier->trouble : curl_easy_strerror(result));
+		   courier->trouble[0] ? courier->trouble : lib.curl_easy_strerror(result));
 	return OP_DELIVERY_FAILED;
 }
 
@@ -169,7 +185,7 @@ static int64_t asked_delay(const struct op_courier *courier)
 	curl_off_t seconds = 0;
 
 #if LIBCURL_VERSION_NUM >= 0x074200
-	curl_easy_getinfo(courier->curl, CURLINFO_RETRY_AFTER, &seconds);
+	lib.curl_easy_getinfo(courier->curl, CURLINFO_RETRY_AFTER, &seconds);
 #else
 	(void)courier;
 #endif

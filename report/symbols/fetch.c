@@ -8,15 +8,26 @@
 #endif
 
 #include "libop/clock.h"
+#include "libop/library.h"
 #include "libop/text.h"
 
 #define DOWNLOAD_SECONDS 60
 #define LONGEST_BUILD_ID 128
 
 #if HAVE_DEBUGINFOD
+#define FUNCTIONS(X)                  \
+	X(debuginfod_begin)           \
+	X(debuginfod_end)             \
+	X(debuginfod_find_debuginfo)  \
+	X(debuginfod_find_executable) \
+	X(debuginfod_get_user_data)   \
+	X(debuginfod_set_progressfn)  \
+	X(debuginfod_set_user_data)
+OP_LIBRARY(OP_DEBUGINFOD_SONAME, FUNCTIONS)
+
 static int on_progress(debuginfod_client *client, long done, long total)
 {
-	struct op_fetcher *fetcher = debuginfod_get_user_data(client);
+	struct op_fetcher *fetcher = lib.debuginfod_get_user_data(client);
 
 	op_progress_show(fetcher->progress, "Downloading %.12s from debuginfod: %s of %s",
 			 fetcher->build_id, op_size_text((uint64_t)OP_MAX(done, 0)).text,
@@ -37,18 +48,24 @@ static int64_t time_limit(void)
 static int ask_server(struct op_fetcher *fetcher, enum op_download what, const char *build_id)
 {
 	const unsigned char *text = (const unsigned char *)build_id;
+	struct op_err err;
 
+	if (!fetcher->client && !load_library("DEBUGINFOD_URLS", &err)) {
+		op_note(fetcher->notes, "%s; %s", err.cause, err.remedy);
+		fetcher->given_up = true;
+		return -ENOENT;
+	}
 	if (!fetcher->client)
-		fetcher->client = debuginfod_begin();
+		fetcher->client = lib.debuginfod_begin();
 	if (!fetcher->client)
 		return -ENOMEM;
 	fetcher->build_id = build_id;
 	fetcher->deadline = op_monotonic_now() + time_limit();
-	debuginfod_set_user_data(fetcher->client, fetcher);
-	debuginfod_set_progressfn(fetcher->client, on_progress);
+	lib.debuginfod_set_user_data(fetcher->client, fetcher);
+	lib.debuginfod_set_progressfn(fetcher->client, on_progress);
 	int fd = what == OP_DOWNLOAD_DEBUG
-			 ? debuginfod_find_debuginfo(fetcher->client, text, 0, NULL)
-			 : debuginfod_find_executable(fetcher->client, text, 0, NULL);
+			 ? lib.debuginfod_find_debuginfo(fetcher->client, text, 0, NULL)
+			 : lib.debuginfod_find_executable(fetcher->client, text, 0, NULL);
 
 	return fd < 0 && op_monotonic_now() > fetcher->deadline ? -ETIME : fd;
 }
@@ -64,7 +81,7 @@ static void note_failure(const struct op_fetcher *fetcher, int errnum)
 void op_fetcher_end(struct op_fetcher *fetcher)
 {
 	if (fetcher->client)
-		debuginfod_end(fetcher->client);
+		lib.debuginfod_end(fetcher->client);
 	fetcher->client = NULL;
 }
 #else

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "libop/file.h"
+#include "libop/library.h"
 #include "libop/text.h"
 #include "report/source/archive/archive.h"
 
@@ -32,16 +33,50 @@ int op_create_inside(const char *folder, const char *name)
 #define MAX_MEMBERS 1000000
 #define ROOM_LEFT ((uint64_t)64 << 20)
 
+#define FUNCTIONS(X)                             \
+	X(archive_entry_copy_pathname)           \
+	X(archive_entry_filetype)                \
+	X(archive_entry_free)                    \
+	X(archive_entry_hardlink)                \
+	X(archive_entry_mtime)                   \
+	X(archive_entry_new)                     \
+	X(archive_entry_pathname)                \
+	X(archive_entry_set_mode)                \
+	X(archive_entry_set_mtime)               \
+	X(archive_entry_set_size)                \
+	X(archive_entry_size)                    \
+	X(archive_errno)                         \
+	X(archive_error_string)                  \
+	X(archive_free)                          \
+	X(archive_read_data)                     \
+	X(archive_read_new)                      \
+	X(archive_read_next_header)              \
+	X(archive_read_open_filename)            \
+	X(archive_read_support_filter_gzip)      \
+	X(archive_read_support_filter_xz)        \
+	X(archive_read_support_filter_zstd)      \
+	X(archive_read_support_format_tar)       \
+	X(archive_write_add_filter_zstd)         \
+	X(archive_write_close)                   \
+	X(archive_write_data)                    \
+	X(archive_write_header)                  \
+	X(archive_write_new)                     \
+	X(archive_write_open_fd)                 \
+	X(archive_write_set_bytes_in_last_block) \
+	X(archive_write_set_format_pax_restricted)
+OP_LIBRARY(OP_ARCHIVE_SONAME, FUNCTIONS)
+
 static void free_archive(struct archive **archive)
 {
-	archive_free(*archive);
+	lib.archive_free(*archive);
 }
 
 static const char *reason(struct archive *archive)
 {
-	if (archive_errno(archive) == ENOSPC)
+	if (lib.archive_errno(archive) == ENOSPC)
 		return strerror(ENOSPC);
-	return archive_error_string(archive) ? archive_error_string(archive) : "it is damaged";
+	return lib.archive_error_string(archive) ? lib.archive_error_string(archive)
+						 : "it is damaged";
 }
 
 static bool write_failed(struct archive *archive, const char *name, struct op_err *err)
@@ -54,15 +89,15 @@ static bool write_failed(struct archive *archive, const char *name, struct op_er
 static bool write_header(struct archive *archive, const char *name, const struct stat *status)
 {
 	OP_AUTO_FREE char *path = op_format(OP_ARCHIVE_TOP "/%s", name);
-	struct archive_entry *entry = archive_entry_new();
+	struct archive_entry *entry = lib.archive_entry_new();
 	int result;
 
-	archive_entry_copy_pathname(entry, path);
-	archive_entry_set_mode(entry, AE_IFREG | 0644);
-	archive_entry_set_size(entry, status->st_size);
-	archive_entry_set_mtime(entry, status->st_mtime, 0);
-	result = archive_write_header(archive, entry);
-	archive_entry_free(entry);
+	lib.archive_entry_copy_pathname(entry, path);
+	lib.archive_entry_set_mode(entry, AE_IFREG | 0644);
+	lib.archive_entry_set_size(entry, status->st_size);
+	lib.archive_entry_set_mtime(entry, status->st_mtime, 0);
+	result = lib.archive_write_header(archive, entry);
+	lib.archive_entry_free(entry);
 	return result >= ARCHIVE_WARN;
 }
 
@@ -78,7 +113,7 @@ static bool write_member(struct archive *archive, const char *name, const struct
 		if (!write_header(archive, member->name, &status))
 			return write_failed(archive, name, err);
 		while ((got = read(fd, chunk, sizeof(chunk))) > 0)
-			if (archive_write_data(archive, chunk, got) < 0)
+			if (lib.archive_write_data(archive, chunk, got) < 0)
 				return write_failed(archive, name, err);
 	}
 	return got == 0 || op_fail(err, errno, "try again", "cannot read %s", member->source);
@@ -86,17 +121,19 @@ static bool write_member(struct archive *archive, const char *name, const struct
 
 bool op_tar_write(int fd, const char *name, const struct op_members *members, struct op_err *err)
 {
-	OP_CLEANUP(free_archive) struct archive *archive = archive_write_new();
+	if (!load_library(name, err))
+		return false;
+	OP_CLEANUP(free_archive) struct archive *archive = lib.archive_write_new();
 
-	if (archive_write_set_format_pax_restricted(archive) != ARCHIVE_OK ||
-	    archive_write_add_filter_zstd(archive) < ARCHIVE_WARN ||
-	    archive_write_set_bytes_in_last_block(archive, 1) != ARCHIVE_OK ||
-	    archive_write_open_fd(archive, fd) != ARCHIVE_OK)
+	if (lib.archive_write_set_format_pax_restricted(archive) != ARCHIVE_OK ||
+	    lib.archive_write_add_filter_zstd(archive) < ARCHIVE_WARN ||
+	    lib.archive_write_set_bytes_in_last_block(archive, 1) != ARCHIVE_OK ||
+	    lib.archive_write_open_fd(archive, fd) != ARCHIVE_OK)
 		return write_failed(archive, name, err);
 	for (size_t i = 0; i < members->count; i++)
 		if (!write_member(archive, name, &members->at[i], err))
 			return false;
-	return archive_write_close(archive) == ARCHIVE_OK || write_failed(archive, name, err);
+	return lib.archive_write_close(archive) == ARCHIVE_OK || write_failed(archive, name, err);
 }
 
 static bool has_room(const char *folder, int64_t size)
@@ -112,11 +149,12 @@ enum unpacked { UNPACKED, CUT_SHORT, NO_ROOM };
 
 static enum unpacked unpack_data(struct archive *archive, struct archive_entry *entry, int fd)
 {
-	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT }, { archive_entry_mtime(entry), 0 } };
+	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT },
+				     { lib.archive_entry_mtime(entry), 0 } };
 	char chunk[CHUNK];
 	la_ssize_t got;
 
-	while ((got = archive_read_data(archive, chunk, sizeof(chunk))) > 0)
+	while ((got = lib.archive_read_data(archive, chunk, sizeof(chunk))) > 0)
 		if (!op_write_all(fd, chunk, got))
 			return NO_ROOM;
 	futimens(fd, times); /* OProfile knows a binary by it */
@@ -126,17 +164,18 @@ static enum unpacked unpack_data(struct archive *archive, struct archive_entry *
 static enum unpacked unpack_member(struct archive *archive, struct archive_entry *entry,
 				   const char *folder, struct op_notes *notes)
 {
-	const char *name = archive_entry_pathname(entry);
+	const char *name = lib.archive_entry_pathname(entry);
 	OP_AUTO_CLOSE int fd = -1;
 
-	if (archive_entry_filetype(entry) == AE_IFDIR)
+	if (lib.archive_entry_filetype(entry) == AE_IFDIR)
 		return UNPACKED;
-	if (!name || archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry)) {
+	if (!name || lib.archive_entry_filetype(entry) != AE_IFREG ||
+	    lib.archive_entry_hardlink(entry)) {
 		op_note(notes, "the archive's links and special files were left out");
 		return UNPACKED;
 	}
 	errno = ENOSPC;
-	if (!has_room(folder, archive_entry_size(entry)))
+	if (!has_room(folder, lib.archive_entry_size(entry)))
 		return NO_ROOM;
 	fd = op_create_inside(folder, name);
 	if (fd >= 0)
@@ -149,19 +188,21 @@ static enum unpacked unpack_member(struct archive *archive, struct archive_entry
 
 bool op_tar_unpack(const char *path, const char *folder, struct op_notes *notes, struct op_err *err)
 {
-	OP_CLEANUP(free_archive) struct archive *archive = archive_read_new();
+	if (!load_library(path, err))
+		return false;
+	OP_CLEANUP(free_archive) struct archive *archive = lib.archive_read_new();
 	enum unpacked unpacked = UNPACKED;
 	struct archive_entry *entry;
 	unsigned count = 0;
 	int result;
 
-	archive_read_support_format_tar(archive);
-	archive_read_support_filter_zstd(archive);
-	archive_read_support_filter_gzip(archive);
-	archive_read_support_filter_xz(archive);
-	result = archive_read_open_filename(archive, path, CHUNK);
+	lib.archive_read_support_format_tar(archive);
+	lib.archive_read_support_filter_zstd(archive);
+	lib.archive_read_support_filter_gzip(archive);
+	lib.archive_read_support_filter_xz(archive);
+	result = lib.archive_read_open_filename(archive, path, CHUNK);
 	while (result >= ARCHIVE_WARN && unpacked == UNPACKED &&
-	       (result = archive_read_next_header(archive, &entry)) != ARCHIVE_EOF &&
+	       (result = lib.archive_read_next_header(archive, &entry)) != ARCHIVE_EOF &&
 	       result >= ARCHIVE_WARN) {
 		if (++count > MAX_MEMBERS)
 			return op_fail(err, 0, "unpack it yourself, and give the directory",
