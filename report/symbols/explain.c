@@ -1,15 +1,11 @@
 /* The closing notes: how much has no name, in which images, and what would give it one. */
-#include <fcntl.h>
-#include <glob.h>
-
 #include "libop/file.h"
 #include "libop/text.h"
+#include "report/symbols/packages.h"
 #include "report/symbols/resolved.h"
 
 #define MOST_IMAGES 5
 #define LEAST_PERCENT 0.5 /* for all images but the first */
-#define PACKAGE_LISTS "/var/lib/dpkg/info/*.list"
-#define LARGEST_PACKAGE_LIST (16 << 20)
 
 struct culprit {
 	op_id image;
@@ -31,18 +27,6 @@ static const char *path_of(const struct op_names *names, op_id image)
 	return op_text(names->profile, op_image_at(names->profile, image)->path);
 }
 
-static bool lists_path(const struct op_buffer *list, const char *path)
-{
-	OP_AUTO_FREE char *line = op_format("\n%s\n", path);
-	const char *text = op_buffer_text(list);
-
-	if (strstr(text, line))
-		return true;
-	/* With a merged /usr, a package may still list /lib and /bin. */
-	line[strlen("/usr") * op_starts_with(path, "/usr/")] = '\n';
-	return op_starts_with(path, "/usr/") && strstr(text, line + strlen("/usr"));
-}
-
 static bool wants_package(const struct op_names *names, const struct culprit *culprit)
 {
 	const char *path = path_of(names, culprit->image);
@@ -55,28 +39,15 @@ static bool wants_package(const struct op_names *names, const struct culprit *cu
 
 static void find_packages(const struct op_names *names, struct culprit *culprits, size_t count)
 {
+	struct op_packaged_file files[MOST_IMAGES];
 	size_t wanted = 0;
-	glob_t lists;
 
 	for (size_t i = 0; i < count; i++)
-		wanted += wants_package(names, &culprits[i]);
-	if (!wanted || glob(PACKAGE_LISTS, GLOB_NOSORT, NULL, &lists) != 0)
-		return;
-	for (size_t at = 0; at < lists.gl_pathc && wanted; at++) {
-		OP_AUTO_BUFFER struct op_buffer list = { 0 };
-		const char *name = op_base_name(lists.gl_pathv[at]);
-		size_t length = OP_MIN(strcspn(name, ":"), strlen(name) - strlen(".list"));
-
-		op_read_file(AT_FDCWD, lists.gl_pathv[at], LARGEST_PACKAGE_LIST, &list);
-		for (size_t i = 0; i < count; i++) {
-			if (wants_package(names, &culprits[i]) &&
-			    lists_path(&list, path_of(names, culprits[i].image))) {
-				culprits[i].package = op_strndup(name, length);
-				wanted--;
-			}
-		}
-	}
-	globfree(&lists);
+		if (wants_package(names, &culprits[i]))
+			files[wanted++] =
+				(struct op_packaged_file){ path_of(names, culprits[i].image),
+							   &culprits[i].package };
+	op_find_packages(OP_PACKAGE_LISTS, files, wanted);
 }
 
 static char *stripped_advice(const struct op_names *names, const struct culprit *culprit)

@@ -14,6 +14,7 @@ report_liboprep_a_SOURCES += \
 	report/symbols/lines.c report/symbols/lines.h \
 	report/symbols/names.c report/symbols/explain.c report/symbols/keep_names.c report/symbols/names.h \
 	report/symbols/opener.c report/symbols/opener.h \
+	report/symbols/packages.c report/symbols/packages.h \
 	report/symbols/progress.c report/symbols/progress.h \
 	report/symbols/search.c report/symbols/search.h \
 	report/symbols/symtab.c report/symbols/elf_symbols.c report/symbols/mini_debug.c report/symbols/symtab.h
