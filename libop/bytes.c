@@ -5,24 +5,6 @@
 
 #include "libop/memory.h"
 
-uint64_t op_take_varint(struct op_cursor *cursor)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0; shift < 64 && cursor->left && !cursor->bad; shift += 7) {
-		uint64_t byte = *cursor->at++;
-
-		cursor->left--;
-		if (shift == 63 && byte > 1)
-			break;
-		value |= (byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return value;
-	}
-	cursor->bad = true;
-	return 0;
-}
-
 const char *op_take_string(struct op_cursor *cursor)
 {
 	const unsigned char *end = NULL;

@@ -77,7 +77,28 @@ static inline uint64_t op_take_u64(struct op_cursor *cursor)
 }
 
 /* Unsigned LEB128. */
-uint64_t op_take_varint(struct op_cursor *cursor);
+static inline uint64_t op_take_varint(struct op_cursor *cursor)
+{
+	uint64_t value = 0;
+
+	if (cursor->left && !cursor->bad && *cursor->at < 0x80) {
+		cursor->left--;
+		return *cursor->at++;
+	}
+	for (unsigned shift = 0; shift < 64 && cursor->left && !cursor->bad; shift += 7) {
+		uint64_t byte = *cursor->at++;
+
+		cursor->left--;
+		if (shift == 63 && byte > 1)
+			break;
+		value |= (byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	cursor->bad = true;
+	return 0;
+}
+
 /* A string that ends in a zero byte, in place; "" on failure. */
 const char *op_take_string(struct op_cursor *cursor);
 /* A cursor over the next `size` bytes; both are bad if they are not there. */

@@ -8,6 +8,9 @@
 
 #include "libop/kept/kept.h"
 
+#define OP_SYMBOL_LIST_MAGIC "OPKITSYM"
+#define OP_SYMBOL_LIST_VERSION 1
+
 struct op_listed_symbol {
 	struct op_fileoff offset;  /* as the image's samples count: see enum op_image_kind */
 	struct op_elfaddr address; /* for display; the offset again, except in a binary */
@@ -22,11 +25,22 @@ struct op_symbol_list {
 	unsigned char *names;
 };
 
+/* In rising order. */
+struct op_wanted_offsets {
+	const struct op_fileoff *at;
+	size_t count;
+};
+
+#define OP_ALL_OFFSETS ((struct op_wanted_offsets){ 0 })
+
 /* err->errnum is ENOENT when no list is kept. */
 bool op_symbol_list_load(int folder, const struct op_identity *identity,
 			 struct op_symbol_list *list, struct op_err *err);
 /* The same from an open file, which errors call `name`. */
 bool op_symbol_list_read(int fd, const char *name, struct op_symbol_list *list, struct op_err *err);
+/* The same, but it may leave out the symbols that cover no wanted offset. */
+bool op_symbol_list_read_some(int fd, const char *name, struct op_wanted_offsets wanted,
+			      struct op_symbol_list *list, struct op_err *err);
 /* NULL when no symbol covers the offset. */
 const struct op_listed_symbol *op_symbol_list_find(const struct op_symbol_list *list,
 						   struct op_fileoff offset);

@@ -184,11 +184,16 @@ void op_answer_questions(const struct op_names *names, const struct op_image_nam
 			 struct op_job *job)
 {
 	struct answering self = { .names = names, .image = image };
+	OP_AUTO_FREE struct op_fileoff *offsets =
+		op_alloc(image->questions.count, sizeof(*offsets));
 
+	for (size_t i = 0; i < image->questions.count; i++)
+		offsets[i] = question_at(&self, i)->offset;
 	op_table_init(&self.functions, sizeof(struct function_key), sizeof(struct function_key));
 	op_strings_init(&self.texts);
 	op_strings_init(&self.files);
 	op_code_init(&self.code, job, &names->search, names->profile, image->image);
+	self.code.wanted = (struct op_wanted_offsets){ offsets, image->questions.count };
 	op_code_open(&self.code, names->lines);
 	if (self.code.binary && needs_debug_file(&self))
 		op_code_seek_debug(&self.code);

@@ -24,8 +24,12 @@ static void open_list(struct op_code *code)
 
 	if (fd < 0)
 		return;
-	code->listed = op_symbol_list_read(fd, op_kept_name(&code->identity, OP_KEPT_SYMBOLS).text,
-					   &code->list, &err);
+	/* Without a build-id, a vmlinux is checked against the whole list. */
+	if (code->kind == OP_IMAGE_KERNEL && !*code->build_id)
+		code->wanted = OP_ALL_OFFSETS;
+	code->listed =
+		op_symbol_list_read_some(fd, op_kept_name(&code->identity, OP_KEPT_SYMBOLS).text,
+					 code->wanted, &code->list, &err);
 	if (!code->listed)
 		op_note(&code->notes, "%s has no names: %s", code->path, err.cause);
 }

@@ -22,8 +22,9 @@ struct op_code {
 	enum op_image_kind kind;
 	enum op_image_fault fault;
 	struct op_identity identity;
-	const char *path, *build_id; /* as recorded */
-	bool offline;		     /* never ask debuginfod */
+	const char *path, *build_id;	 /* as recorded */
+	bool offline;			 /* never ask debuginfod */
+	struct op_wanted_offsets wanted; /* if set before opening, only these need have names */
 	struct op_notes notes;
 
 	struct op_binary *binary; /* or NULL */

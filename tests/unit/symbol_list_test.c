@@ -75,6 +75,52 @@ static void a_long_list_in_any_order_reads_back(void **state)
 	}
 }
 
+static void compare_sifted(struct op_symbol_writer *writer, const struct op_symbol_list *whole,
+			   uint64_t end, bool sorted)
+{
+	enum { WANTED = 200 };
+	OP_AUTO_SYMBOL_LIST struct op_symbol_list some = { 0 };
+	OP_AUTO_CLOSE int fd = memfd_create("list", 0);
+	struct op_fileoff wanted[WANTED];
+	struct op_err err;
+	size_t size;
+	const void *bytes = op_symbol_writer_bytes(writer, &size);
+
+	for (size_t i = 0; i < WANTED; i++)
+		wanted[i].v = i * end / (WANTED - 2);
+	assert_int_equal(pwrite(fd, bytes, size, 0), size);
+	assert_true(op_symbol_list_read_some(
+		fd, "list", (struct op_wanted_offsets){ wanted, WANTED }, &some, &err));
+	assert_true(!sorted || some.count < whole->count / 10);
+	for (size_t i = 0; i < WANTED; i++) {
+		const struct op_listed_symbol *due = op_symbol_list_find(whole, wanted[i]);
+
+		assert_string_equal(name_at(&some, wanted[i].v), name_at(whole, wanted[i].v));
+		if (due)
+			assert_int_equal(op_symbol_list_find(&some, wanted[i])->size, due->size);
+	}
+}
+
+/* With aliases, overlaps, holes and empty symbols; every other list is out of order. */
+static void a_sifted_list_names_its_offsets_as_the_whole_does(void **state)
+{
+	(void)state;
+	for (unsigned round = 0, seed = 1; round < 6; round++) {
+		FIXTURE;
+		uint64_t offset = 0;
+		char name[32];
+
+		for (unsigned i = 0; i < 20000; i++) {
+			offset += rand_r(&seed) % 4 * 8;
+			snprintf(name, sizeof(name), "f%u", i);
+			add(writer, round % 2 && i % 9 == 0 ? offset / 2 : offset,
+			    rand_r(&seed) % 40, name);
+		}
+		read_back(writer, &list);
+		compare_sifted(writer, &list, offset, round % 2 == 0);
+	}
+}
+
 static void every_cut_and_flipped_byte_is_refused(void **state)
 {
 	FIXTURE;
@@ -198,6 +244,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_long_list_in_any_order_reads_back),
+		cmocka_unit_test(a_sifted_list_names_its_offsets_as_the_whole_does),
 		cmocka_unit_test(every_cut_and_flipped_byte_is_refused),
 		cmocka_unit_test(the_kernel_is_listed_in_offsets),
 		cmocka_unit_test(hidden_addresses_give_no_start),
