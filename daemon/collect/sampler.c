@@ -7,7 +7,8 @@
 
 #include "libop/file.h"
 
-/* A starting program maps its libraries in a burst, and a second wake-up should serve the rest. */
+/* Records about processes come in bursts, and each would be a wake-up. Only a process that lives
+ * for less than this can hide its user and cgroup, or take a deleted file with it. */
 #define REST_AFTER_DRAIN (2 * OP_MILLISECOND)
 #define SCAN_PATIENCE (5 * OP_SECOND)
 #define UNWINDER_PATIENCE OP_SECOND
@@ -42,13 +43,34 @@ static void drain(struct op_sampler *sampler)
 	alert_if_needed(sampler);
 }
 
+enum next_step { AWAIT_RECORDS, REST_THEN_AWAIT, REST_THEN_DRAIN };
+
+/* Whether more records about processes are likely to follow the `count` just taken. */
+static bool is_burst(struct op_sampler *sampler, uint64_t count)
+{
+	int64_t earlier = sampler->tasks_changed_at;
+
+	if (!count)
+		return false;
+	sampler->tasks_changed_at = op_monotonic_now();
+	return count > 1 || sampler->tasks_changed_at - earlier < 2 * REST_AFTER_DRAIN;
+}
+
 /* Drains, and says what to wait for next. False when it is time to stop. */
-static bool drain_once(struct op_sampler *sampler, int *fd, bool *unfinished)
+static bool drain_once(struct op_sampler *sampler, int *fd, enum next_step *next)
 {
 	OP_HOLD(&sampler->monitor);
+
+	uint64_t changes = sampler->attributor.tasks.changes;
+
 	drain(sampler);
 	*fd = is_over(sampler) ? -1 : sampler->backend->descriptor(sampler->self);
-	*unfinished = !is_over(sampler) && sampler->outcome == OP_DRAINED_SOME;
+	if (!is_over(sampler) && sampler->outcome == OP_DRAINED_SOME)
+		*next = REST_THEN_DRAIN;
+	else if (is_burst(sampler, sampler->attributor.tasks.changes - changes))
+		*next = REST_THEN_AWAIT;
+	else
+		*next = AWAIT_RECORDS;
 	return !sampler->stopping;
 }
 
@@ -61,14 +83,11 @@ static void *run(void *self)
 	eventfd_t wakes;
 
 	op_thread_be_prompt();
-	for (bool unfinished; drain_once(sampler, &waits[1].fd, &unfinished);) {
-		int64_t drained = op_monotonic_now();
-
-		if (!unfinished)
-			poll(waits, OP_LENGTH(waits), -1);
-		if (unfinished ||
-		    (!waits[0].revents && op_monotonic_now() - drained < REST_AFTER_DRAIN))
+	for (enum next_step next; drain_once(sampler, &waits[1].fd, &next);) {
+		if (next != AWAIT_RECORDS)
 			ppoll(waits, 1, &rest, NULL);
+		if (next != REST_THEN_DRAIN)
+			poll(waits, OP_LENGTH(waits), -1);
 		if (waits[0].revents)
 			eventfd_read(sampler->wake_fd, &wakes);
 	}

@@ -24,7 +24,7 @@ struct file {
 	struct op_mapped_file mapped;
 	struct op_watch watch;
 	struct op_stamp stamp;
-	bool opened;
+	bool opened, is_local;
 
 	int pin;
 	bool is_elf, sought_debug_file;
@@ -135,6 +135,7 @@ static bool open_first(struct file *file, const struct op_located *found)
 	file->watch = watch;
 	file->stamp = stamp;
 	file->opened = true;
+	file->is_local = is_local;
 	pthread_mutex_unlock(&images->lock);
 	return true;
 }
@@ -167,17 +168,18 @@ static void unpin(struct op_image *image)
 	op_image_unpin(image, &((struct file *)image)->pin);
 }
 
+/* Leaves the file pinned, for the job that follows. */
 static int open_to_read(struct file *file)
 {
-	OP_AUTO_CLOSE int found = file->pin < 0 ? find(file, true) : -1;
-	int fd;
+	int found = file->pin < 0 ? find(file, true) : file->pin, fd;
 
-	if (file->pin < 0 && found < 0)
+	if (found < 0)
 		return -1;
-	fd = op_reopen(file->pin < 0 ? found : file->pin);
+	fd = op_reopen(found);
 	if (fd < 0)
 		op_image_failed(&file->image, OP_IMAGE_UNREADABLE);
-	unpin(&file->image);
+	if (found != file->pin)
+		op_image_pin(&file->image, &file->pin, found);
 	return fd;
 }
 
@@ -206,10 +208,12 @@ static enum op_image_fault identify(struct file *file, int fd)
 	return OP_IMAGE_SOUND;
 }
 
-static bool needs_copy(struct file *file)
+static bool is_kept(struct op_image *image)
 {
-	return file->is_elf && op_shelf_lacks_binary(&file->image.images->shelf,
-						     &file->image.identity, file->stamp.size);
+	struct file *file = (struct file *)image;
+
+	return !file->is_elf ||
+	       !op_shelf_lacks_binary(&image->images->shelf, &image->identity, file->stamp.size);
 }
 
 static bool copy(struct file *file, int fd, uint64_t size, enum op_kept_kind kind)
@@ -243,28 +247,46 @@ static void keep_debug_file(struct file *file)
 		copy(file, fd, status.st_size, OP_KEPT_DEBUG);
 }
 
+static void find_identity(struct op_image *image)
+{
+	struct file *file = (struct file *)image;
+
+	if (op_image_fault(image) == OP_IMAGE_SOUND)
+		return;
+
+	OP_AUTO_CLOSE int fd = open_to_read(file);
+
+	if (fd >= 0)
+		op_image_failed(image, identify(file, fd));
+}
+
+static bool keep_binary(struct file *file)
+{
+	if (is_kept(&file->image))
+		return true;
+
+	OP_AUTO_CLOSE int fd = open_to_read(file);
+
+	file->sought_debug_file = false;
+	return fd >= 0 && copy(file, fd, file->stamp.size, OP_KEPT_ELF);
+}
+
 static void keep(struct op_image *image)
 {
 	struct file *file = (struct file *)image;
-	bool is_known = op_image_fault(image) == OP_IMAGE_SOUND;
-	OP_AUTO_CLOSE int fd = -1;
+	bool kept = op_image_fault(image) == OP_IMAGE_SOUND && keep_binary(file);
 
-	if (is_known && !needs_copy(file))
-		return;
-	fd = open_to_read(file);
-	if (fd < 0)
-		return;
-	if (!is_known)
-		op_image_failed(image, identify(file, fd));
-	if (op_image_fault(image) != OP_IMAGE_SOUND)
-		return;
-	if (needs_copy(file)) {
-		if (!copy(file, fd, file->stamp.size, OP_KEPT_ELF))
-			return;
-		file->sought_debug_file = false;
-	}
-	if (!file->sought_debug_file && image->build_id.size && !image->images->recording)
+	unpin(image);
+	if (kept && !file->sought_debug_file && image->build_id.size && !image->images->recording)
 		keep_debug_file(file);
+}
+
+static int open_held(struct op_image *image)
+{
+	struct file *file = (struct file *)image;
+	OP_AUTO_CLOSE int held = file->is_local ? op_image_share_pin(image, &file->pin) : -1;
+
+	return held >= 0 && is_unchanged(file, held) ? op_reopen(held) : -1;
 }
 
 static int open_original(struct op_image *image)
@@ -282,8 +304,13 @@ static void free_file(struct op_image *image)
 }
 
 static const struct op_image_type file_type = {
-	.work = { [OP_JOB_PIN] = pin, [OP_JOB_KEEP] = keep, [OP_JOB_UNPIN] = unpin },
+	.work = { [OP_JOB_PIN] = pin,
+		  [OP_JOB_KEEP] = find_identity,
+		  [OP_JOB_COPY] = keep,
+		  [OP_JOB_UNPIN] = unpin },
 	.free = free_file,
+	.is_kept = is_kept,
+	.open_held = open_held,
 	.open = open_original,
 };
 

@@ -1,6 +1,8 @@
 /* One image: its references, its identity, and its row in a profile. */
 #include "daemon/images/image.h"
 
+#include <fcntl.h>
+
 #include "libop/file.h"
 #include "libop/text.h"
 
@@ -69,6 +71,16 @@ const char *op_image_path(const struct op_image *image)
 	return image->path;
 }
 
+static int swap_pin(struct op_image *image, int *pin, int fd)
+{
+	int old = *pin;
+
+	pthread_mutex_lock(&image->images->lock);
+	*pin = fd;
+	pthread_mutex_unlock(&image->images->lock);
+	return old;
+}
+
 void op_image_pin(struct op_image *image, int *pin, int fd)
 {
 	op_image_unpin(image, pin);
@@ -76,7 +88,7 @@ void op_image_pin(struct op_image *image, int *pin, int fd)
 		op_close(&fd);
 		return;
 	}
-	*pin = fd;
+	swap_pin(image, pin, fd);
 	image->pins++;
 	image->images->pins++;
 }
@@ -85,9 +97,22 @@ void op_image_unpin(struct op_image *image, int *pin)
 {
 	if (*pin < 0)
 		return;
-	op_close(pin);
+
+	int fd = swap_pin(image, pin, -1);
+
+	op_close(&fd);
 	image->pins--;
 	image->images->pins--;
+}
+
+int op_image_share_pin(struct op_image *image, const int *pin)
+{
+	int fd;
+
+	pthread_mutex_lock(&image->images->lock);
+	fd = *pin < 0 ? -1 : fcntl(*pin, F_DUPFD_CLOEXEC, 0);
+	pthread_mutex_unlock(&image->images->lock);
+	return fd;
 }
 
 void op_image_identified(struct op_image *image, const struct op_identity *identity)
@@ -131,27 +156,34 @@ struct op_build_id op_mapped_build_id(const struct op_mapping *map)
 	return build_id;
 }
 
+static bool ask_to_keep(struct op_image *image)
+{
+	return op_workers_ask(image, OP_JOB_KEEP) && op_workers_ask(image, OP_JOB_COPY);
+}
+
 void op_image_wanted(struct op_image *image)
 {
 	unsigned tick = image->images->tick;
+	bool asked_before = image->wanted_tick;
 
 	if (image->wanted_tick == tick)
 		return;
 	image->wanted = true;
 	image->wanted_tick = tick;
-	if (!op_workers_ask(image, OP_JOB_KEEP))
+	/* One look while the tick is stored costs less than waking a worker for it. */
+	if (asked_before && image->type->is_kept && op_image_fault(image) == OP_IMAGE_SOUND)
+		image->unchecked = true;
+	else if (!ask_to_keep(image))
 		image->wanted_tick = 0;
 }
 
-static struct op_image_row wait_for_row(struct op_image *image, int64_t deadline,
+static struct op_image_row wait_for_row(struct op_image *image, enum op_job job, int64_t deadline,
 					struct op_build_id *build_id)
 {
 	struct op_image_row row = { .kind = image->kind };
 
-	if (!image->wanted)
-		op_image_wanted(image);
 	pthread_mutex_lock(&image->images->lock);
-	op_workers_wait_for(image, deadline);
+	op_workers_wait_for(image, job, deadline);
 	row.identity = image->identity;
 	row.fault = image->fault;
 	*build_id = image->build_id;
@@ -162,8 +194,14 @@ static struct op_image_row wait_for_row(struct op_image *image, int64_t deadline
 op_id op_image_describe(struct op_image *image, int64_t deadline, struct op_profile *profile)
 {
 	struct op_build_id build_id;
-	struct op_image_row row = wait_for_row(image, deadline, &build_id);
 	char hex[2 * OP_MAX_BUILD_ID + 1];
+
+	if (!image->wanted_tick)
+		op_image_wanted(image);
+	if (atomic_exchange(&image->unchecked, false) && !image->type->is_kept(image))
+		ask_to_keep(image);
+
+	struct op_image_row row = wait_for_row(image, OP_JOB_COPY, deadline, &build_id);
 
 	op_hex(hex, build_id.bytes, build_id.size);
 	row.path = op_intern(profile, image->path);
@@ -171,19 +209,35 @@ op_id op_image_describe(struct op_image *image, int64_t deadline, struct op_prof
 	return op_table_add(&profile->images, &row);
 }
 
+static int open_kept(struct op_image *image, const struct op_identity *identity)
+{
+	OP_AUTO_CLOSE int folder = op_kept_folder(image->images->session_dir);
+
+	return folder < 0 ? -1 : op_kept_open(folder, identity, OP_KEPT_ELF);
+}
+
 int op_image_open(struct op_image *image, int64_t deadline, struct op_identity *identity)
 {
 	struct op_build_id build_id;
-	OP_AUTO_CLOSE int folder = -1;
 	int fd;
 
 	*identity = (struct op_identity){ 0 };
 	if (!image->type->open)
 		return -1;
-	*identity = wait_for_row(image, deadline, &build_id).identity;
+	/* Most of what is mapped never has a sample, so this makes no copy if it can help it. */
+	if (!atomic_exchange(&image->sought, true))
+		image->sought = op_workers_ask(image, OP_JOB_KEEP);
+	*identity = wait_for_row(image, OP_JOB_KEEP, deadline, &build_id).identity;
 	if (!op_identity_known(identity))
 		return -1;
-	folder = op_kept_folder(image->images->session_dir);
-	fd = folder < 0 ? -1 : op_kept_open(folder, identity, OP_KEPT_ELF);
+	fd = image->type->open_held ? image->type->open_held(image) : -1;
+	if (fd < 0)
+		fd = open_kept(image, identity);
+	if (fd >= 0)
+		return fd;
+	if (!image->wanted)
+		op_image_wanted(image);
+	wait_for_row(image, OP_JOB_COPY, deadline, &build_id);
+	fd = open_kept(image, identity);
 	return fd >= 0 ? fd : image->type->open(image);
 }

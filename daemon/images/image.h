@@ -22,7 +22,11 @@ static inline bool op_build_ids_match(const struct op_build_id *a, const struct 
 struct op_image_type {
 	void (*work[OP_JOBS])(struct op_image *image);
 	void (*free)(struct op_image *image);
-	/* A new descriptor for the ELF bytes, where none are kept; or -1. */
+	/* For an identified image, from any thread that may wait for the store's disk. */
+	bool (*is_kept)(struct op_image *image);
+	/* Each gives a new descriptor for the ELF bytes, or -1. The first neither searches nor
+	 * waits; the second is for when none are kept. */
+	int (*open_held)(struct op_image *image);
 	int (*open)(struct op_image *image);
 };
 
@@ -40,7 +44,9 @@ struct op_image {
 	atomic_uint pins;	 /* descriptors that it holds for later jobs */
 	atomic_bool cached;	 /* one of the references is a cache's */
 	atomic_bool wanted;	 /* it has had samples */
-	atomic_uint wanted_tick; /* the last tick in which OP_JOB_KEEP was asked for */
+	atomic_uint wanted_tick; /* the last tick in which it had */
+	atomic_bool sought;	 /* op_image_open has asked for its identity */
+	atomic_bool unchecked;	 /* what was kept for an earlier tick may have been deleted */
 
 	/* Under images->lock. */
 	struct op_identity identity;
@@ -89,6 +95,8 @@ struct op_build_id op_mapped_build_id(const struct op_mapping *map);
  * system busy, so OP_JOB_UNPIN runs as soon as only a cache refers to the image. */
 void op_image_pin(struct op_image *image, int *pin, int fd);
 void op_image_unpin(struct op_image *image, int *pin);
+/* For a thread that is not running one of the image's jobs: a new descriptor, or -1. */
+int op_image_share_pin(struct op_image *image, const int *pin);
 
 /* Frees `images` with its last user. */
 void op_images_release(struct op_images *images);

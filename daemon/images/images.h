@@ -71,5 +71,5 @@ const char *op_image_path(const struct op_image *image);
 void op_image_wanted(struct op_image *image);
 /* Waits until the monotonic `deadline` for that work, then adds the image's row to `profile`. */
 op_id op_image_describe(struct op_image *image, int64_t deadline, struct op_profile *profile);
-/* Waits likewise, and gives a new descriptor for the image's ELF bytes, or -1. */
+/* Waits likewise for its identity, and gives a new descriptor for its ELF bytes, or -1. */
 int op_image_open(struct op_image *image, int64_t deadline, struct op_identity *identity);

@@ -15,13 +15,26 @@ struct line {
 	char text[MAX_LINE];
 };
 
+/* Several times as fast as strtoull, which counts over a hundred thousand lines. */
+static char *take_address(char *text, uint64_t *address)
+{
+	static const uint8_t one_more[256] = {
+		['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['a'] = 11, 12, 13, 14, 15, 16,
+	};
+	uint64_t value = 0;
+
+	for (unsigned digit; (digit = one_more[(unsigned char)*text]); text++)
+		value = value << 4 | (digit - 1);
+	*address = value;
+	return text;
+}
+
 /* "ADDRESS TYPE NAME", then perhaps a tab and "[OWNER]". */
 static bool read_line(FILE *kallsyms, struct line *line)
 {
 	while (fgets_unlocked(line->text, sizeof(line->text), kallsyms)) {
-		char *at, *end;
+		char *at = take_address(line->text, &line->address), *end;
 
-		line->address = strtoull(line->text, &at, 16);
 		if (at[0] != ' ' || !at[1] || at[2] != ' ')
 			continue;
 		line->name = at + 3;
@@ -100,7 +113,10 @@ uint64_t op_kallsyms_list_kernel(FILE *kallsyms, uint64_t start, struct op_symbo
 		end = at;
 		/* Of several names for one address, perf shows the last, and so do we. */
 		if (!is_marker(line.name))
-			snprintf(name, sizeof(name), "%s", line.name);
+			memcpy(name, line.name, strlen(line.name) + 1);
+		/* What follows is data, and code that is freed at boot: up to half of the file. */
+		else if (!strcmp(line.name, "_etext"))
+			break;
 	}
 	return end - start;
 }

@@ -15,6 +15,7 @@
 static const int64_t patience[OP_LANES] = {
 	[OP_LANE_QUICK] = 5 * OP_MILLISECOND,
 	[OP_LANE_SLOW] = 100 * OP_MILLISECOND,
+	[OP_LANE_COPY] = 100 * OP_MILLISECOND,
 };
 
 static void *work(void *argument);
@@ -25,6 +26,7 @@ void op_workers_init(struct op_workers *workers)
 
 	for (int lane = 0; lane < OP_LANES; lane++)
 		TAILQ_INIT(&workers->queues[lane]);
+	workers->next_look = INT64_MAX;
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&workers->work, &monotonic);
@@ -71,7 +73,14 @@ static enum op_job first_job(unsigned jobs)
 
 static enum op_lane lane_of(enum op_job job)
 {
-	return job == OP_JOB_KEEP ? OP_LANE_SLOW : OP_LANE_QUICK;
+	static const enum op_lane lanes[OP_JOBS] = {
+		[OP_JOB_PIN] = OP_LANE_QUICK,
+		[OP_JOB_KEEP] = OP_LANE_SLOW,
+		[OP_JOB_COPY] = OP_LANE_COPY,
+		[OP_JOB_UNPIN] = OP_LANE_QUICK,
+	};
+
+	return lanes[job];
 }
 
 static void enqueue(struct op_workers *workers, struct op_image *image)
@@ -115,10 +124,19 @@ static int64_t lane_opens(const struct op_workers *workers, enum op_lane lane)
 	return time;
 }
 
+/* Whether a job could start before any idle thread would notice. */
+static bool needs_a_look(const struct op_workers *workers)
+{
+	for (enum op_lane lane = 0; lane < OP_LANES; lane++)
+		if (workers->queued[lane] && lane_opens(workers, lane) < workers->next_look)
+			return true;
+	return false;
+}
+
 bool op_workers_ask(struct op_image *image, enum op_job job)
 {
 	struct op_workers *workers = &image->images->workers;
-	bool is_new, accepted;
+	bool is_new, accepted, wake = false;
 
 	if (!image->type->work[job])
 		return true;
@@ -132,9 +150,10 @@ bool op_workers_ask(struct op_image *image, enum op_job job)
 	if (accepted && is_new) {
 		enqueue(workers, op_image_hold(image));
 		keep_one_idle(image->images);
+		wake = needs_a_look(workers);
 	}
 	pthread_mutex_unlock(&image->images->lock);
-	if (accepted && is_new)
+	if (wake)
 		pthread_cond_signal(&workers->work);
 	return accepted;
 }
@@ -174,7 +193,7 @@ static void run(struct op_images *images, struct op_running_job *place)
 	image->jobs.asked &= ~(1U << job);
 	workers->idle--;
 	keep_one_idle(images);
-	if (workers->queued[OP_LANE_QUICK] || workers->queued[OP_LANE_SLOW])
+	if (needs_a_look(workers))
 		pthread_cond_signal(&workers->work);
 	pthread_mutex_unlock(&images->lock);
 	image->type->work[job](image);
@@ -194,6 +213,15 @@ static void run(struct op_images *images, struct op_running_job *place)
 	pthread_mutex_lock(&images->lock);
 }
 
+static void look_again_at(struct op_images *images, int64_t time)
+{
+	struct op_workers *workers = &images->workers;
+
+	workers->next_look = OP_MIN(workers->next_look, time);
+	wait_until(images, &workers->work, time);
+	workers->next_look = INT64_MAX;
+}
+
 static void *work(void *argument)
 {
 	struct op_images *images = argument;
@@ -210,7 +238,7 @@ static void *work(void *argument)
 		else if (again == INT64_MAX)
 			pthread_cond_wait(&workers->work, &images->lock);
 		else
-			wait_until(images, &workers->work, again);
+			look_again_at(images, again);
 	}
 	/* Never the last user, unless the owner has stopped waiting for this thread. */
 	workers->threads--;
@@ -251,11 +279,12 @@ static bool wait_for_progress(struct op_images *images, int64_t deadline)
 	return true;
 }
 
-void op_workers_wait_for(struct op_image *image, int64_t deadline)
+void op_workers_wait_for(struct op_image *image, enum op_job job, int64_t deadline)
 {
 	struct op_images *images = image->images;
+	unsigned awaited = (2U << job) - 1;
 
-	while (image->jobs.undone & 1U << OP_JOB_KEEP && !is_hopeless(&images->workers, image) &&
+	while (image->jobs.undone & awaited && !is_hopeless(&images->workers, image) &&
 	       wait_for_progress(images, deadline))
 		;
 }
@@ -265,8 +294,10 @@ static bool is_making_progress(struct op_workers *workers)
 	for (int i = 0; i < OP_MAX_WORKERS; i++)
 		if (workers->running[i].image && !is_stuck(&workers->running[i]))
 			return true;
-	return workers->idle &&
-	       (first_runnable(workers, OP_LANE_QUICK) || first_runnable(workers, OP_LANE_SLOW));
+	for (enum op_lane lane = 0; workers->idle && lane < OP_LANES; lane++)
+		if (first_runnable(workers, lane))
+			return true;
+	return false;
 }
 
 void op_workers_settle(struct op_images *images, int64_t deadline)

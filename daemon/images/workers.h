@@ -1,6 +1,6 @@
 /* The threads that wait for files, so that the draining thread never does.
  *
- * Quick jobs and slow jobs each have a bounded queue. Each queue runs one job at a time, and
+ * Quick jobs, slow jobs and copies each have a bounded queue. Each runs one job at a time, and
  * starts another beside any that overstays. One device gets only a few threads, so a file system
  * that hangs holds up nothing but its own files. */
 #pragma once
@@ -18,12 +18,13 @@ struct op_images;
 /* An image's jobs run in this order. */
 enum op_job {
 	OP_JOB_PIN,   /* get hold of what may vanish */
-	OP_JOB_KEEP,  /* identify it, and keep what is not kept */
+	OP_JOB_KEEP,  /* identify it, and keep its names or the few bytes that it has */
+	OP_JOB_COPY,  /* keep its file */
 	OP_JOB_UNPIN, /* close descriptors */
 	OP_JOBS
 };
 
-enum op_lane { OP_LANE_QUICK, OP_LANE_SLOW, OP_LANES };
+enum op_lane { OP_LANE_QUICK, OP_LANE_SLOW, OP_LANE_COPY, OP_LANES };
 
 struct op_job_state {
 	unsigned asked;	 /* a bit for each job that has not started */
@@ -43,6 +44,7 @@ struct op_workers {
 	unsigned queued[OP_LANES];
 	struct op_running_job running[OP_MAX_WORKERS];
 	unsigned threads, idle;
+	int64_t next_look; /* when an idle thread will wake by itself; INT64_MAX if none will */
 	bool stopping;
 	pthread_cond_t work, progress;
 };
@@ -50,8 +52,8 @@ struct op_workers {
 void op_workers_init(struct op_workers *workers);
 /* False when the queue is full. */
 bool op_workers_ask(struct op_image *image, enum op_job job);
-/* With the lock held: waits until the image is identified and kept, or the monotonic deadline. */
-void op_workers_wait_for(struct op_image *image, int64_t deadline);
+/* With the lock held: waits for that job and those before it, until the monotonic deadline. */
+void op_workers_wait_for(struct op_image *image, enum op_job job, int64_t deadline);
 /* Waits for every job but those that are stuck. */
 void op_workers_settle(struct op_images *images, int64_t deadline);
 /* Drops the jobs that have not started, and leaves behind threads that miss the deadline. */

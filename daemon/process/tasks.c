@@ -179,6 +179,7 @@ static void begin_process(struct op_tasks *tasks, const struct op_record *fork)
 
 void op_tasks_fork(struct op_tasks *tasks, const struct op_record *record)
 {
+	tasks->changes++;
 	if (record->pid != record->parent.pid)
 		begin_process(tasks, record);
 
@@ -206,12 +207,14 @@ struct op_process *op_tasks_exec(struct op_tasks *tasks, const struct op_record 
 	process->ended = process->leader_exited = process->is_kernel_thread = false;
 	process->known = process->awaits_program = true;
 	process->renewed_at = record->time;
+	tasks->changes++;
 	set_name(op_tasks_thread(tasks, record->pid, record->tid), record->name);
 	return process;
 }
 
 void op_tasks_rename(struct op_tasks *tasks, const struct op_record *record)
 {
+	tasks->changes++;
 	set_name(op_tasks_thread(tasks, record->pid, record->tid), record->name);
 }
 
@@ -243,6 +246,7 @@ struct op_image *op_tasks_map(struct op_tasks *tasks, const struct op_record *re
 	bool changes = map.end > map.start && !is_moved_text(process, mapping, image);
 	bool is_file = op_image_kind(image) == OP_IMAGE_FILE;
 
+	tasks->changes++;
 	if (op_image_kind(image) == OP_IMAGE_ANONYMOUS)
 		map.offset.v = map.start;
 	if (tasks->live && mapping_count(process) >= MAX_MAPPINGS) {
@@ -261,6 +265,7 @@ struct op_image *op_tasks_map(struct op_tasks *tasks, const struct op_record *re
 
 struct op_process *op_tasks_exit(struct op_tasks *tasks, const struct op_record *record)
 {
+	tasks->changes++;
 	if (++tasks->exits_since_sweep > OP_MAX(EXITS_BETWEEN_SWEEPS, tasks->threads.count / 4))
 		op_tasks_sweep(tasks, record->time);
 

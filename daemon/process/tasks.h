@@ -44,6 +44,7 @@ struct op_tasks {
 	struct op_thread *last_found;
 	bool live;
 	unsigned exits_since_sweep;
+	uint64_t changes; /* how many records it has taken */
 };
 
 void op_tasks_init(struct op_tasks *tasks, struct op_images *images, bool live);
