@@ -1,5 +1,5 @@
-/* Libraries that are loaded at first use. Those that speak HTTP or read archives bring thirty more
- * with them, and loading them all would be most of a small report's time. */
+/* Libraries that are loaded at first use. They bring dozens more with them, and loading them all
+ * would be most of the time of a small report or a short run. */
 #pragma once
 
 #include <stddef.h>

@@ -51,6 +51,27 @@ static bool kernel_takes_modules(struct op_err *err)
 #if HAVE_KMOD
 #include <libkmod.h>
 
+#include "libop/library.h"
+
+/* It brings OpenSSL with it. */
+#define FUNCTIONS(X)                  \
+	X(kmod_list_next)             \
+	X(kmod_module_get_info)       \
+	X(kmod_module_get_options)    \
+	X(kmod_module_get_path)       \
+	X(kmod_module_info_free_list) \
+	X(kmod_module_info_get_key)   \
+	X(kmod_module_info_get_value) \
+	X(kmod_module_insert_module)  \
+	X(kmod_module_new_from_name)  \
+	X(kmod_module_new_from_path)  \
+	X(kmod_module_remove_module)  \
+	X(kmod_module_unref)          \
+	X(kmod_new)                   \
+	X(kmod_set_log_priority)      \
+	X(kmod_unref)
+OP_LIBRARY(OP_KMOD_SONAME, FUNCTIONS)
+
 #define SIGN_IT "sign it with a key that this machine trusts, as DKMS does, or " USE_PERF
 #define BUILD_IT "build it with DKMS or ./configure --with-kernel=DIR, or " USE_PERF
 
@@ -61,18 +82,22 @@ struct handle {
 
 static void release(struct handle *handle)
 {
-	kmod_module_unref(handle->module);
-	kmod_unref(handle->context);
+	if (!handle->context)
+		return;
+	lib.kmod_module_unref(handle->module);
+	lib.kmod_unref(handle->context);
 }
 
 static bool open_by_name(struct handle *handle, struct op_err *err)
 {
-	handle->context = kmod_new(NULL, NULL);
+	if (!load_library("loading opkit.ko", err))
+		return false;
+	handle->context = lib.kmod_new(NULL, NULL);
 	if (!handle->context)
 		return op_fail(err, 0, "check /etc/modprobe.d", "libkmod cannot start");
 	/* Only main prints errors. */
-	kmod_set_log_priority(handle->context, 0);
-	if (kmod_module_new_from_name(handle->context, OPKIT_MODULE_NAME, &handle->module))
+	lib.kmod_set_log_priority(handle->context, 0);
+	if (lib.kmod_module_new_from_name(handle->context, OPKIT_MODULE_NAME, &handle->module))
 		return op_fail(err, ENOMEM, "try again", "libkmod cannot name opkit.ko");
 	return true;
 }
@@ -90,10 +115,10 @@ static bool find(struct handle *handle, const char *release_name, struct op_err 
 		own[strlen(own) - strlen("/control/opctl")] = 0;
 		built = op_format("%s/module/" OPKIT_MODULE_NAME ".ko", own);
 	}
-	if (built && !kmod_module_new_from_path(handle->context, built, &beside))
-		kmod_module_unref(beside); /* the same module, which now has that path */
+	if (built && !lib.kmod_module_new_from_path(handle->context, built, &beside))
+		lib.kmod_module_unref(beside); /* the same module, which now has that path */
 
-	const char *path = kmod_module_get_path(handle->module);
+	const char *path = lib.kmod_module_get_path(handle->module);
 
 	if (!path || access(path, R_OK))
 		return op_fail(err, 0, BUILD_IT, "no opkit.ko is built for this kernel, %s",
@@ -104,19 +129,18 @@ static bool find(struct handle *handle, const char *release_name, struct op_err 
 /* The first word of a field of modinfo, or NULL. The caller frees it. */
 static char *info(const struct kmod_module *module, const char *key)
 {
-	struct kmod_list *list = NULL, *item;
+	struct kmod_list *list = NULL;
 	char *word = NULL;
 
-	if (kmod_module_get_info(module, &list) < 0)
+	if (lib.kmod_module_get_info(module, &list) < 0)
 		return NULL;
-	kmod_list_foreach(item, list)
-	{
-		const char *value = kmod_module_info_get_value(item);
+	for (const struct kmod_list *item = list; item; item = lib.kmod_list_next(list, item)) {
+		const char *value = lib.kmod_module_info_get_value(item);
 
-		if (!word && !strcmp(kmod_module_info_get_key(item), key))
+		if (!word && !strcmp(lib.kmod_module_info_get_key(item), key))
 			word = op_strndup(value, strcspn(value, " "));
 	}
-	kmod_module_info_free_list(list);
+	lib.kmod_module_info_free_list(list);
 	return word;
 }
 
@@ -137,7 +161,7 @@ static bool find_loadable(struct handle *handle, struct op_err *err)
 	if (!kernel_takes_modules(err) || !find(handle, kernel.release, err))
 		return false;
 
-	const char *path = kmod_module_get_path(handle->module), *rule = signature_rule();
+	const char *path = lib.kmod_module_get_path(handle->module), *rule = signature_rule();
 	OP_AUTO_FREE char *built_for = info(handle->module, "vermagic");
 	OP_AUTO_FREE char *signature = info(handle->module, "sig_id");
 
@@ -165,15 +189,15 @@ bool op_module_load(struct op_err *err)
 		return false;
 
 	OP_AUTO_FREE char *options =
-		op_format("%s by_opctl=1", kmod_module_get_options(handle.module) ?: "");
-	int errnum = -kmod_module_insert_module(handle.module, 0, options);
+		op_format("%s by_opctl=1", lib.kmod_module_get_options(handle.module) ?: "");
+	int errnum = -lib.kmod_module_insert_module(handle.module, 0, options);
 	bool untrusted =
 		errnum == EKEYREJECTED || errnum == ENOKEY || (errnum == EPERM && signature_rule());
 
 	if (!errnum || errnum == EEXIST)
 		return true;
 	return op_fail(err, errnum, untrusted ? SIGN_IT : "see the kernel's log, or " USE_PERF,
-		       "the kernel refuses %s", kmod_module_get_path(handle.module));
+		       "the kernel refuses %s", lib.kmod_module_get_path(handle.module));
 }
 
 bool op_module_unload(struct op_err *err)
@@ -183,7 +207,7 @@ bool op_module_unload(struct op_err *err)
 	if (!open_by_name(&handle, err))
 		return false;
 
-	int errnum = -kmod_module_remove_module(handle.module, 0);
+	int errnum = -lib.kmod_module_remove_module(handle.module, 0);
 
 	if (errnum && errnum != ENOENT)
 		return op_fail(err, errnum, "see the kernel's log", "cannot unload opkit.ko");

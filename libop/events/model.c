@@ -7,18 +7,39 @@
 #include <string.h>
 
 #include "libop/events/pmu.h"
+#include "libop/library.h"
 #include "libop/memory.h"
+
+/* Its tables would be a quarter of the daemon's memory, and most events need none of them. */
+#define FUNCTIONS(X)                 \
+	X(pfm_get_event_attr_info)   \
+	X(pfm_get_event_info)        \
+	X(pfm_get_event_next)        \
+	X(pfm_get_os_event_encoding) \
+	X(pfm_get_pmu_info)          \
+	X(pfm_initialize)            \
+	X(pfm_strerror)
+OP_LIBRARY(OP_PFM_SONAME, FUNCTIONS)
+
+const char *op_model_events_lack(void)
+{
+	static bool loaded;
+	struct op_err ignored;
+
+	loaded = loaded || load_library("opkit", &ignored);
+	return loaded ? NULL : OP_PFM_SONAME;
+}
 
 /* Steps to the next PMU of this machine's cores. The others cannot take samples. */
 static bool next_model(int *id, pfm_pmu_info_t *model)
 {
-	if (pfm_initialize() != PFM_SUCCESS)
+	if (op_model_events_lack() || lib.pfm_initialize() != PFM_SUCCESS)
 		return false;
 	/* The library may be newer than its header, and know more than PFM_PMU_MAX. */
 	while (++*id < 2 * PFM_PMU_MAX) {
 		*model = (pfm_pmu_info_t){ .size = sizeof(*model) };
-		if (pfm_get_pmu_info((pfm_pmu_t)*id, model) == PFM_SUCCESS && model->is_present &&
-		    model->type == PFM_PMU_TYPE_CORE)
+		if (lib.pfm_get_pmu_info((pfm_pmu_t)*id, model) == PFM_SUCCESS &&
+		    model->is_present && model->type == PFM_PMU_TYPE_CORE)
 			return true;
 	}
 	return false;
@@ -27,7 +48,7 @@ static bool next_model(int *id, pfm_pmu_info_t *model)
 static bool read_info(int index, pfm_event_info_t *info)
 {
 	*info = (pfm_event_info_t){ .size = sizeof(*info) };
-	return pfm_get_event_info(index, PFM_OS_PERF_EVENT, info) == PFM_SUCCESS;
+	return lib.pfm_get_event_info(index, PFM_OS_PERF_EVENT, info) == PFM_SUCCESS;
 }
 
 /* Several of libpfm4's models can describe one PMU: the first to know the event wins. */
@@ -61,8 +82,8 @@ static int encode(const char *model, const char *name, const char *shown, struct
 			    : op_format("%s::%s", model, name);
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	pfm_perf_encode_arg_t encoding = { .attr = &attr, .size = sizeof(encoding) };
-	int status = pfm_get_os_event_encoding(request, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
-					       &encoding);
+	int status = lib.pfm_get_os_event_encoding(request, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
+						   &encoding);
 	pfm_event_info_t info;
 
 	if (status != PFM_SUCCESS)
@@ -101,7 +122,7 @@ static enum op_lookup find_in_models(const char *name, struct op_event *event, s
 		return OP_LOOKUP_UNKNOWN;
 	op_event_unknown(name, err);
 	snprintf(err->cause, sizeof(err->cause), "cannot use the event %s: %s", name,
-		 pfm_strerror(refusal));
+		 lib.pfm_strerror(refusal));
 	return OP_LOOKUP_FAILED;
 }
 
@@ -110,7 +131,7 @@ static void each_mask(const pfm_event_info_t *info, op_event_visitor *visit, voi
 	for (int i = 0; i < info->nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 
-		if (pfm_get_event_attr_info(info->idx, i, PFM_OS_PERF_EVENT, &mask) !=
+		if (lib.pfm_get_event_attr_info(info->idx, i, PFM_OS_PERF_EVENT, &mask) !=
 			    PFM_SUCCESS ||
 		    mask.type != PFM_ATTR_UMASK)
 			continue;
@@ -129,7 +150,7 @@ static void each_in_models(op_event_visitor *visit, void *context)
 
 	for (int id = PFM_PMU_NONE; next_model(&id, &model);) {
 		for (int index = model.first_event; index != -1;
-		     index = pfm_get_event_next(index)) {
+		     index = lib.pfm_get_event_next(index)) {
 			if (!read_info(index, &info))
 				continue;
 			visit(&(struct op_event_entry){ info.name, info.desc ?: "", "model", 0 },
@@ -140,6 +161,11 @@ static void each_in_models(op_event_visitor *visit, void *context)
 }
 
 #else
+
+const char *op_model_events_lack(void)
+{
+	return "a build with libpfm4";
+}
 
 static enum op_lookup find_in_models(const char *name, struct op_event *event, struct op_err *err)
 {

@@ -9,12 +9,6 @@
 #define OFFERS 3
 #define MOST_SLIPS 4
 
-#if HAVE_PFM
-#define MODEL_CAVEAT ""
-#else
-#define MODEL_CAVEAT " (the names of CPU models need a build with libpfm4)"
-#endif
-
 struct search {
 	const char *wanted;
 	unsigned count;
@@ -79,5 +73,9 @@ bool op_event_unknown(const char *name, struct op_err *err)
 	if (!strncasecmp(name, "PAPI_", strlen("PAPI_")))
 		return op_fail(err, 0, op_buffer_text(&remedy),
 			       "%s is not a PAPI preset that maps to one generic event", name);
-	return op_fail(err, 0, op_buffer_text(&remedy), "unknown event '%s'" MODEL_CAVEAT, name);
+	if (op_model_events_lack())
+		return op_fail(err, 0, op_buffer_text(&remedy),
+			       "unknown event '%s' (the names of CPU models need %s)", name,
+			       op_model_events_lack());
+	return op_fail(err, 0, op_buffer_text(&remedy), "unknown event '%s'", name);
 }

@@ -25,3 +25,5 @@ void op_event_describe(struct op_event *event, enum op_event_kind kind, const ch
 		       const char *description);
 /* Fails with the names nearest to `name`. */
 bool op_event_unknown(const char *name, struct op_err *err);
+/* What op_model_events needs before it knows any name; NULL if nothing. */
+const char *op_model_events_lack(void);
