@@ -7,3 +7,17 @@ CLEANFILES += $(completion_DATA)
 
 $(completion_DATA): packaging/completion.bash
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && cat $(srcdir)/packaging/completion.bash >$@
+
+EXTRA_DIST += packaging/opkit.spec debian/changelog debian/clean debian/control debian/copyright \
+	debian/opkit-dkms.dkms debian/opkit.lintian-overrides debian/opkit.postrm debian/opkit.prerm \
+	debian/rules debian/source \
+	tests/fresh tests/packages .clang-format .clang-tidy module/.clang-format
+dist_doc_DATA += doc/install.md
+
+installcheck-local:
+	PATH='$(bindir)':$$PATH $(srcdir)/tests/packages/main-job
+
+# A folder in EXTRA_DIST is copied whole, and with it whatever was built there.
+dist-hook:
+	cd $(distdir) && chmod -R u+w tests && rm -f $(check_PROGRAMS) $(FUZZERS) && \
+		find tests \( -name .deps -o -name .dirstamp -o -name '*.o' \) -prune -exec rm -r {} +

@@ -52,7 +52,7 @@ offers() {
 @test "the choices offered are those that the programs name" {
 	for option in format merge sort annotate tree demangle color; do
 		run -1 oprep --$option=nonsense
-		named=$(sed -E 's/.*choose (one of|from) //' <<<"$output" | tr -d , | words | sort)
+		named=$(sed -E 's/.*choose (one of |from )?//; s/ or / /' <<<"$output" | tr -d , | words | sort)
 		equal "$(offers "oprep --$option=")" "$named"
 	done
 	run -1 opctl --separate=nonsense

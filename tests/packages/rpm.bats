@@ -1,0 +1,43 @@
+#!/usr/bin/env bats
+# The RPM, built from the tarball by Debian's rpmbuild and installed in a throwaway root. There is no
+# RPM database here, so dependencies are held against configure's list and are not resolved.
+# Packages: rpm util-linux
+load ../lib/common
+load ../lib/packages
+load ../lib/roots
+
+SPEC=$OPKIT_SOURCE/packaging/opkit.spec
+
+@test "the spec asks for every library that configure looks for" {
+	rpmspec -q --buildrequires "$SPEC" | sed -nE 's/^pkgconfig\(([^)]*)\).*/\1/p' | sort -u >asked
+	grep -oE '\$PKG_CONFIG --exists --print-errors "[^"\\]*"' "$OPKIT_SOURCE/configure" | cut -d'"' -f2 |
+		grep -oE '\b[a-z][a-z0-9-]+' | sort -u >probed
+	contains "$(<probed)" popt
+	equal "$(comm -13 asked probed)" ""
+	# Only Debian has flavours of libcurl.
+	equal "$(rpmspec -q --recommends "$SPEC" | cut -d'(' -f1 | sort)" "$(loaded_libraries | sed s/-gnutls//)"
+}
+
+@test "the RPM builds, does its main job, and ends the daemon when it is removed" {
+	need_root
+	make_tarball
+	quietly rpmbuild -tb "$TARBALL" --nodeps --without check --define "_topdir $WORK/rpm" \
+		--define "_dbpath $WORK/db" --define 'optflags -O0' --define '_binary_payload w1.gzdio'
+	cp rpm/RPMS/*/"opkit-$VERSION"-*.rpm opkit.rpm
+	new_root
+	rpm=(inside rpm --dbpath /tmp/db --nodeps)
+	requires=$("${rpm[@]}" -q --requires -p opkit.rpm)
+	contains "$requires" libpopt.so
+	[[ $requires != *libbfd* ]]
+
+	"${rpm[@]}" --install opkit.rpm
+	equal "$(root_processes)" ""
+	contains "$(inside opctl --version)" "without: nothing"
+	copy_main_job
+	passes_main_job /usr inside tests/packages/main-job
+
+	inside opctl --start
+	"${rpm[@]}" --erase opkit
+	equal "$(root_processes)" ""
+	inside test ! -e /usr/sbin/opd -a -d /var/lib/opkit/samples/current
+}

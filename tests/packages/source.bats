@@ -1,0 +1,54 @@
+#!/usr/bin/env bats
+# Installing from the tarball and from a clone. Between them, these builds are also those with every
+# optional library off, by clang and by gcc. Nothing checked here needs the optimiser.
+# Packages: clang git util-linux
+load ../lib/common
+load ../lib/packages
+
+@test "the tarball holds what git does, what autoreconf adds, and nothing else" {
+	need_checkout
+	make_tarball
+	tar -tzf "$TARBALL" | grep -v '/$' | cut -d/ -f2- | sort >shipped
+	git -C "$OPKIT_SOURCE" ls-files | grep -vE '(^|/)\.gitignore$|^\.ci/' | sort >tracked
+	equal "$(comm -13 shipped tracked)" ""
+	equal "$(comm -23 shipped tracked | grep -vE '^build-aux/(ar-lib|compile|depcomp|install-sh|missing)$' | xargs)" \
+		"Makefile.in aclocal.m4 config.h.in configure"
+}
+
+@test "make distcheck passes with clang and no optional library, and what it installs works" {
+	quietly make -C "$OPKIT_BUILD" -j "$JOBS" distcheck TIERS=unit \
+		DISTCHECK_CONFIGURE_FLAGS="CC=clang CFLAGS=-O0 --enable-werror --without-optional --enable-oprofile-names"
+	log=$(<"$BATS_FILE_TMPDIR/quiet.log")
+	contains "$log" "with: nothing optional"
+	contains "$log" " passed, 0 failed"
+	contains "$log" "main-job: passed with $(realpath "$OPKIT_BUILD")/opkit-$VERSION/_inst/bin/opctl"
+}
+
+@test "a plain user installs a clone under their home, profiles, and uninstalls" {
+	need_root
+	need_checkout
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "the kernel lets no plain user sample"
+	home=$WORK/home
+	as_user() {
+		setpriv --reuid=65534 --regid=65534 --clear-groups \
+			env -i HOME="$home" PATH="$home/bin:/usr/bin:/bin" "$@"
+	}
+	mkdir home
+	git clone -q "$OPKIT_SOURCE" clone
+	chown -R 65534:65534 home clone
+	copy_main_job
+	cd clone
+	quietly as_user autoreconf -i
+	quietly as_user ./configure --prefix="$home" --without-optional --enable-werror CC=gcc CFLAGS=-O0
+	quietly as_user make -j "$JOBS" install
+	equal "$(as_user git status --porcelain)" ""
+	cd "$WORK"
+	mv clone hidden
+
+	passes_main_job "$home" as_user tests/packages/main-job
+	passes_main_job "$home" env PATH="$home/bin:/usr/bin:/bin" tests/packages/main-job
+
+	mv hidden clone
+	quietly as_user make -C clone uninstall
+	equal "$(find home ! -type d)" ""
+}
