@@ -121,6 +121,12 @@ void op_images_settle(struct op_images *images, int64_t deadline)
 	op_workers_settle(images, deadline);
 }
 
+void op_images_wind_down(struct op_images *images)
+{
+	if (op_workers_settle(images, op_monotonic_now() + OP_SECOND / 10))
+		op_watches_close(images->watches);
+}
+
 void op_images_shrink(struct op_images *images)
 {
 	op_files_forget(images, false);

@@ -42,6 +42,9 @@ void op_images_tick(struct op_images *images);
 /* From any thread, before a flush is answered: reads what sampled processes have added to their
  * JIT files, and waits for all keeping under way, until the monotonic `deadline`. */
 void op_images_settle(struct op_images *images, int64_t deadline);
+/* From any thread, once the last tick has ended: waits for the keeping under way, and then begins
+ * the slow part of op_images_destroy, which can so run beside the sealing. */
+void op_images_wind_down(struct op_images *images);
 /* Under memory pressure: forgets every image that nothing refers to. */
 void op_images_shrink(struct op_images *images);
 

@@ -12,8 +12,37 @@ struct line {
 	uint64_t address;
 	bool is_code;
 	const char *name, *owner; /* the owner is "" in the kernel proper */
-	char text[MAX_LINE];
+	size_t name_length;
 };
+
+/* Lines are parsed where they were read. stdio would ask /proc for a kilobyte at a time. */
+struct reader {
+	FILE *file;
+	size_t at, size;
+	char bytes[16 * MAX_LINE];
+};
+
+/* Without its newline; NULL at the end. */
+static char *next_text(struct reader *reader, size_t *length)
+{
+	char *text = reader->bytes + reader->at;
+	size_t left = reader->size - reader->at;
+	char *end = memchr(text, '\n', left);
+
+	if (!end) {
+		text = memmove(reader->bytes, text, left);
+		reader->size =
+			left + fread(text + left, 1, sizeof(reader->bytes) - left, reader->file);
+		reader->at = 0;
+		end = memchr(text, '\n', reader->size);
+	}
+	if (!end)
+		return NULL;
+	*end = '\0';
+	*length = (size_t)(end - text);
+	reader->at += *length + 1;
+	return text;
+}
 
 /* Several times as fast as strtoull, which counts over a hundred thousand lines. */
 static char *take_address(char *text, uint64_t *address)
@@ -30,23 +59,29 @@ static char *take_address(char *text, uint64_t *address)
 }
 
 /* "ADDRESS TYPE NAME", then perhaps a tab and "[OWNER]". */
-static bool read_line(FILE *kallsyms, struct line *line)
+static bool read_line(struct reader *reader, struct line *line)
 {
-	while (fgets_unlocked(line->text, sizeof(line->text), kallsyms)) {
-		char *at = take_address(line->text, &line->address), *end;
+	size_t length;
 
-		if (at[0] != ' ' || !at[1] || at[2] != ' ')
+	for (char *text; (text = next_text(reader, &length));) {
+		char *at = take_address(text, &line->address), *end = text + length;
+
+		if (length >= MAX_LINE || at[0] != ' ' || !at[1] || at[2] != ' ')
 			continue;
 		line->name = at + 3;
 		/* On arm64, $x and $d only mark where code and data start. */
-		line->is_code = strchr("tTwW", at[1]) && line->name[0] != '$';
-		end = at + 3 + strcspn(at + 3, "\t\n");
+		line->is_code = (at[1] == 't' || at[1] == 'T' || at[1] == 'w' || at[1] == 'W') &&
+				line->name[0] != '$';
 		line->owner = "";
-		if (end[0] == '\t' && end[1] == '[') {
-			line->owner = end + 2;
-			end[2 + strcspn(end + 2, "]")] = '\0';
+
+		char *tab = end[-1] == ']' ? strstr(line->name, "\t[") : NULL;
+
+		if (tab) {
+			line->owner = tab + 2;
+			*tab = end[-1] = '\0';
+			end = tab;
 		}
-		*end = '\0';
+		line->name_length = (size_t)(end - line->name);
 		return true;
 	}
 	return false;
@@ -55,10 +90,11 @@ static bool read_line(FILE *kallsyms, struct line *line)
 uint64_t op_kallsyms_start(FILE *kallsyms)
 {
 	uint64_t stext = 0;
+	struct reader reader = { .file = kallsyms };
 	struct line line;
 
 	/* Some kernels list only _stext, which never lies before _text. */
-	while (read_line(kallsyms, &line) && (!stext || line.address == stext)) {
+	while (read_line(&reader, &line) && (!stext || line.address == stext)) {
 		if (!strcmp(line.name, "_text"))
 			return line.address;
 		if (!strcmp(line.name, "_stext")) {
@@ -78,12 +114,13 @@ static bool is_marker(const char *name)
 
 	if (name[0] != '_')
 		return false;
+	if (name[1] == '_')
+		return op_ends_with(name, "_text_start") || op_ends_with(name, "_text_end") ||
+		       op_ends_with(name, "_thunk_start") || op_ends_with(name, "_thunk_end");
 	for (size_t i = 0; i < OP_LENGTH(names); i++)
 		if (!strcmp(name, names[i]))
 			return true;
-	return op_starts_with(name, "__") &&
-	       (op_ends_with(name, "_text_start") || op_ends_with(name, "_text_end") ||
-		op_ends_with(name, "_thunk_start") || op_ends_with(name, "_thunk_end"));
+	return false;
 }
 
 static void add(struct op_symbol_writer *list, uint64_t offset, uint64_t size, const char *name)
@@ -97,9 +134,10 @@ uint64_t op_kallsyms_list_kernel(FILE *kallsyms, uint64_t start, struct op_symbo
 {
 	char name[MAX_LINE] = "";
 	uint64_t at = start, end = start;
+	struct reader reader = { .file = kallsyms };
 	struct line line;
 
-	while (read_line(kallsyms, &line) && !line.owner[0]) {
+	while (read_line(&reader, &line) && !line.owner[0]) {
 		if (line.address < at || line.name[0] == '$')
 			continue;
 		if (line.address > at) {
@@ -113,7 +151,7 @@ uint64_t op_kallsyms_list_kernel(FILE *kallsyms, uint64_t start, struct op_symbo
 		end = at;
 		/* Of several names for one address, perf shows the last, and so do we. */
 		if (!is_marker(line.name))
-			memcpy(name, line.name, strlen(line.name) + 1);
+			memcpy(name, line.name, line.name_length + 1);
 		/* What follows is data, and code that is freed at boot: up to half of the file. */
 		else if (!strcmp(line.name, "_etext"))
 			break;
@@ -124,11 +162,12 @@ uint64_t op_kallsyms_list_kernel(FILE *kallsyms, uint64_t start, struct op_symbo
 size_t op_kallsyms_list_owned(FILE *kallsyms, const char *owner, struct op_kernel_text text,
 			      struct op_symbol_writer *list)
 {
+	struct reader reader = { .file = kallsyms };
 	struct line line;
 	size_t count = 0;
 
 	/* These come in no order, so each is given the rest of the text, for readers to cut. */
-	while (read_line(kallsyms, &line)) {
+	while (read_line(&reader, &line)) {
 		uint64_t offset = line.address - text.start;
 
 		if (line.is_code && offset < text.size && !strcmp(line.owner, owner)) {

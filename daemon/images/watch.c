@@ -35,6 +35,16 @@ struct op_watches *op_watches_create(bool enabled)
 	return watches;
 }
 
+void op_watches_close(struct op_watches *watches)
+{
+	OP_AUTO_CLOSE int fd = -1;
+
+	pthread_mutex_lock(&watches->lock);
+	fd = watches->fd;
+	watches->fd = -1;
+	pthread_mutex_unlock(&watches->lock);
+}
+
 void op_watches_destroy(struct op_watches *watches)
 {
 	op_close(&watches->fd);
@@ -73,14 +83,15 @@ static void read_events(struct op_watches *watches)
 	}
 }
 
-static bool has_room(struct op_watches *watches)
+/* The descriptor to add a watch to, or -1. */
+static int place_for_one(struct op_watches *watches)
 {
-	bool room;
+	int fd;
 
 	pthread_mutex_lock(&watches->lock);
-	room = watches->fd >= 0 && watches->watched.count < MAX_WATCHES;
+	fd = watches->watched.count < MAX_WATCHES ? watches->fd : -1;
 	pthread_mutex_unlock(&watches->lock);
-	return room;
+	return fd;
 }
 
 struct op_watch op_watch_add(struct op_watches *watches, int fd)
@@ -88,10 +99,11 @@ struct op_watch op_watch_add(struct op_watches *watches, int fd)
 	OP_AUTO_FREE char *path = op_format("/proc/self/fd/%d", fd);
 	struct op_watch watch = { 0 };
 	struct watched *watched;
+	int place = place_for_one(watches);
 
 	/* A write through a shared mapping shows only when its file is closed. */
-	if (has_room(watches))
-		watch.id = inotify_add_watch(watches->fd, path, IN_MODIFY | IN_CLOSE_WRITE);
+	if (place >= 0)
+		watch.id = inotify_add_watch(place, path, IN_MODIFY | IN_CLOSE_WRITE);
 	if (watch.id <= 0)
 		return (struct op_watch){ 0 };
 	pthread_mutex_lock(&watches->lock);
@@ -128,7 +140,7 @@ bool op_watch_fired(struct op_watches *watches, const struct op_watch *watch, in
 	if (time >= watches->read_at)
 		read_events(watches);
 	watched = op_table_row(&watches->watched, op_table_find(&watches->watched, &watch->id));
-	fired = watched->changes != watch->changes;
+	fired = watches->fd < 0 || watched->changes != watch->changes;
 	pthread_mutex_unlock(&watches->lock);
 	return fired;
 }

@@ -14,6 +14,8 @@ struct op_watch {
 };
 
 struct op_watches *op_watches_create(bool enabled);
+/* From now on every watch has fired. The kernel can take 20 ms over this. */
+void op_watches_close(struct op_watches *watches);
 void op_watches_destroy(struct op_watches *watches);
 /* Gives no watch if they have run out. May wait for the file. */
 struct op_watch op_watch_add(struct op_watches *watches, int fd);

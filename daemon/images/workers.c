@@ -300,12 +300,15 @@ static bool is_making_progress(struct op_workers *workers)
 	return false;
 }
 
-void op_workers_settle(struct op_images *images, int64_t deadline)
+bool op_workers_settle(struct op_images *images, int64_t deadline)
 {
+	bool in_time = true;
+
 	pthread_mutex_lock(&images->lock);
-	while (is_making_progress(&images->workers) && wait_for_progress(images, deadline))
-		;
+	while (in_time && is_making_progress(&images->workers))
+		in_time = wait_for_progress(images, deadline);
 	pthread_mutex_unlock(&images->lock);
+	return in_time;
 }
 
 void op_workers_stop(struct op_images *images, int64_t deadline)

@@ -54,7 +54,7 @@ void op_workers_init(struct op_workers *workers);
 bool op_workers_ask(struct op_image *image, enum op_job job);
 /* With the lock held: waits for that job and those before it, until the monotonic deadline. */
 void op_workers_wait_for(struct op_image *image, enum op_job job, int64_t deadline);
-/* Waits for every job but those that are stuck. */
-void op_workers_settle(struct op_images *images, int64_t deadline);
+/* Waits for every job but those that are stuck. False if the deadline came first. */
+bool op_workers_settle(struct op_images *images, int64_t deadline);
 /* Drops the jobs that have not started, and leaves behind threads that miss the deadline. */
 void op_workers_stop(struct op_images *images, int64_t deadline);

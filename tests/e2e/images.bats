@@ -103,6 +103,17 @@ load ../lib/images
 	named users_own
 }
 
+@test "with stacks, a library that is mapped but never runs is not kept" {
+	need_root
+	build_hot libunused.so never_called -shared -fPIC -nostartfiles
+	build_hot program unwound -Wl,--no-as-needed -L. -lunused -Wl,-rpath,"$PWD"
+	opctl --callgraph --run -- ./program 300
+	kept program
+	run -1 kept libunused.so
+	rm program
+	oprep --format=folded | grep -q '^program;_start;.*;main;unwound '
+}
+
 @test "the vdso is named" {
 	need_root
 	build_workload vdso_calls

@@ -149,6 +149,8 @@ static const char kallsyms[] = "0000000000000000 A fixed_percpu_data\n"
 			       "ffffffff9a000060 t $x\n"
 			       "ffffffff9a000080 T _etext\n"
 			       "ffffffff9a000100 R table\n"
+			       "ffffffff9a000200 t freed_at_boot\n"
+			       "ffffffff9a000240 T _einittext\n"
 			       "ffffffffc0001080 t second\t[demo]\n"
 			       "ffffffffc0001000 t first\t[demo]\n"
 			       "ffffffffc0009000 d data\t[demo]\n"
@@ -170,6 +172,28 @@ static void the_kernel_is_listed_in_offsets(void **state)
 	assert_string_equal(name_at(&list, 0x7f), "__x64_sys_getpid");
 	assert_string_equal(name_at(&list, 0x80), "(none)");
 	assert_int_equal(list.at[1].address.v, 0x40);
+}
+
+static void every_line_of_a_long_kallsyms_is_read(void **state)
+{
+	enum { COUNT = 5000, START = 0x1000000 };
+	OP_AUTO_BUFFER struct op_buffer text = { 0 };
+	char name[128];
+	FIXTURE;
+
+	(void)state;
+	for (int i = 0; i < COUNT; i++)
+		op_put_format(&text, "%x t f%0*d\n", START + 16 * i, i % 97, i);
+	op_put_format(&text, "%x T _etext\n", START + 16 * COUNT);
+
+	OP_AUTO_STREAM FILE *file = stream_of(op_buffer_text(&text));
+
+	assert_int_equal(op_kallsyms_list_kernel(file, START, writer), 16 * COUNT);
+	read_back(writer, &list);
+	for (int i = 0; i < COUNT; i++) {
+		snprintf(name, sizeof(name), "f%0*d", i % 97, i);
+		assert_string_equal(name_at(&list, 16 * (uint64_t)i), name);
+	}
 }
 
 static void hidden_addresses_give_no_start(void **state)
@@ -247,6 +271,7 @@ int main(void)
 		cmocka_unit_test(a_sifted_list_names_its_offsets_as_the_whole_does),
 		cmocka_unit_test(every_cut_and_flipped_byte_is_refused),
 		cmocka_unit_test(the_kernel_is_listed_in_offsets),
+		cmocka_unit_test(every_line_of_a_long_kallsyms_is_read),
 		cmocka_unit_test(hidden_addresses_give_no_start),
 		cmocka_unit_test(a_module_gets_only_its_own_functions),
 		cmocka_unit_test(perf_maps_are_read_as_runtimes_write_them),
