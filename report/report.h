@@ -80,6 +80,11 @@ static inline struct op_amount op_amount_of(const struct op_count_row *count)
 	return (struct op_amount){ count->samples, count->weight };
 }
 
+static inline double op_percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
 /* Of all counts of one event. */
 struct op_amount op_report_total(const struct op_report *report, op_id event);
 /* The event's count; for one sampled at a rate, the mean weight of a sample. */

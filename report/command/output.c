@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "report/part_file.h"
+#include "report/command/part_file.h"
 
 static volatile sig_atomic_t pipe_closed;
 

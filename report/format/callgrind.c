@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "libop/file.h"
+#include "report/format/caption.h"
 #include "report/format/format.h"
-#include "report/pictures/calltree.h"
-#include "report/pictures/caption.h"
+#include "report/group/calltree.h"
 
 /* Routines are the functions by their ids, then OP_TRUNCATED, then the applications. */
 struct routine {
@@ -89,11 +89,11 @@ static void add_count(struct writer *writer, op_id id)
 		row = op_table_get(&writer->costs, &call);
 		row->calls += count->samples;
 		if (callee->last_count != id)
-			op_amount_gain(&row->amount, amount);
+			op_amount_add(&row->amount, amount);
 		callee->last_count = id;
 	}
 	row = op_table_get(&writer->costs, &writer->path.at[0]);
-	op_amount_gain(&row->amount, amount);
+	op_amount_add(&row->amount, amount);
 }
 
 /* "(3) text" the first time, and "(3)" from then on. */

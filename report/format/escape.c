@@ -4,11 +4,6 @@
 
 #include "report/format/format.h"
 
-double op_percent(uint64_t part, uint64_t whole)
-{
-	return whole ? 100 * (double)part / (double)whole : 0;
-}
-
 struct op_short_text op_percent_text(double percent)
 {
 	struct op_short_text result = { "      0" };

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "libop/bytes.h"
+#include "report/format/caption.h"
 #include "report/format/format.h"
-#include "report/pictures/calltree.h"
-#include "report/pictures/caption.h"
+#include "report/group/calltree.h"
 
 static void put_frame(struct op_buffer *line, const struct op_tree *tree, op_id node)
 {

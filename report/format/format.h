@@ -28,8 +28,6 @@ const struct op_format *op_format_for_file(enum op_view view, const char *path);
 
 /* For formats to share. */
 
-/* 100 * part / whole, or 0. */
-double op_percent(uint64_t part, uint64_t whole);
 /* In opreport's seven characters. */
 struct op_short_text op_percent_text(double percent);
 /* One CSV field, quoted as needed and never taken for a formula. NULL is an empty field. */

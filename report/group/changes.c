@@ -1,7 +1,6 @@
 /* How each pair of a comparison changed, and which pairs are shown. */
 #include <math.h>
 
-#include "report/format/format.h"
 #include "report/group/diff.h"
 #include "report/group/noise.h"
 

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "libop/file.h"
-#include "report/format/format.h"
 #include "report/group/classes.h"
 #include "report/select/match.h"
 

@@ -7,7 +7,7 @@
 #include "libop/control/protocol.h"
 #include "libop/file.h"
 #include "libop/text.h"
-#include "report/pictures/caption.h"
+#include "report/format/caption.h"
 
 /* The server takes 30, and adds some of its own. */
 #define MAX_GIVEN_LABELS 20

@@ -4,9 +4,8 @@
 
 #include "libop/clock.h"
 #include "libop/when.h"
-#include "report/cluster/coverage.h"
-#include "report/format/format.h"
 #include "report/select/account.h"
+#include "report/select/job_notes.h"
 
 #define MAX_LISTED 5
 

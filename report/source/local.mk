@@ -1,19 +1,19 @@
 report_liboprep_a_SOURCES += \
-	report/source/perfdata.c report/source/stream.c \
+	report/source/archive/archive.h \
+	report/source/archive/files.c report/source/archive/files.h \
+	report/source/archive/gather.c \
+	report/source/archive/read.c \
+	report/source/archive/tar.c \
+	report/source/archive/write.c \
 	report/source/oprofile/models.c \
 	report/source/oprofile/name.c \
 	report/source/oprofile/oprofile.h \
 	report/source/oprofile/sample_file.c \
-	report/source/oprofile/session.c
-FUZZERS += tests/fuzz/oprofile_fuzz
-EXTRA_DIST += tests/fuzz/oprofile
-
-report_liboprep_a_SOURCES += \
-	report/source/archive/archive.h \
-	report/source/archive/files.c \
-	report/source/archive/files.h \
-	report/source/archive/gather.c \
-	report/source/archive/read.c \
-	report/source/archive/tar.c \
-	report/source/archive/write.c
-dist_doc_DATA += doc/imports.md
+	report/source/oprofile/session.c \
+	report/source/paths.c report/source/paths.h \
+	report/source/perfdata.c \
+	report/source/registry.c \
+	report/source/scratch.c \
+	report/source/source.h \
+	report/source/store.c \
+	report/source/stream.c

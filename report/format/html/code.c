@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "report/format/excerpt.h"
 #include "report/format/html/json.h"
-#include "report/pictures/excerpt.h"
 
 #define MOST_FUNCTIONS 100
 #define MOST_BYTES 4000000

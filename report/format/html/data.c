@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "report/format/caption.h"
 #include "report/format/html/code.h"
 #include "report/format/html/json.h"
 #include "report/format/html/page.h"
-#include "report/pictures/caption.h"
 
 #define MOST_GAPS 2000
 #define MOST_NOTES 200

@@ -1,9 +1,9 @@
 /* Merges the page's slices, labels and stacks down to one level of detail. */
 #include <string.h>
 
+#include "report/format/caption.h"
 #include "report/format/html/code.h"
 #include "report/format/html/page.h"
-#include "report/pictures/caption.h"
 
 /* A pruned stack keeps its sampled function unless that is this much lighter again. */
 #define LEAF_LENIENCE 100
@@ -139,7 +139,7 @@ static void add_amount(struct op_table *table, struct op_page_key key,
 {
 	struct op_page_count *row = op_table_get(table, &key);
 
-	op_amount_gain(&row->amount, (struct op_amount){ count->samples, count->weight });
+	op_amount_add(&row->amount, op_amount_of(count));
 }
 
 static void draft_counts(struct op_page_draft *draft, size_t side, const op_id *kept)

@@ -1,7 +1,7 @@
 /* --format=html: one self-contained page, with as much detail as fits in its size. */
+#include "report/format/assets.h"
 #include "report/format/format.h"
 #include "report/format/html/page.h"
-#include "report/pictures/assets.h"
 
 /* The rest is for the script, the style and the markup. */
 #define MOST_DATA_BYTES (OP_PAGE_MEGABYTES * 1000000 - 200000)

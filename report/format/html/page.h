@@ -4,7 +4,7 @@
 
 #include "libop/bytes.h"
 #include "libop/clock.h"
-#include "report/pictures/calltree.h"
+#include "report/group/calltree.h"
 
 /* A page is never larger. */
 #define OP_PAGE_MEGABYTES 16

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "report/format/caption.h"
 #include "report/format/pprof/encoder.h"
-#include "report/pictures/caption.h"
 
 static OpPprof__Label *label_of(struct op_pprof_encoder *encoder, const char *name, op_id value)
 {

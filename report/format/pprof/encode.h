@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/bytes.h"
-#include "report/pictures/calltree.h"
+#include "report/group/calltree.h"
 
 #define OP_NEED_PPROF (OP_NEED_TREE | OP_NEED_LINES | OP_NEED_LABELS | OP_NEED_ONE_EVENT)
 

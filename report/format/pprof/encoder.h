@@ -4,7 +4,7 @@
 #include <obstack.h>
 
 #include "report/format/pprof/pprof.pb-c.h"
-#include "report/pictures/calltree.h"
+#include "report/group/calltree.h"
 
 /* A row's number in its table is its message's id. */
 struct op_pprof_row {

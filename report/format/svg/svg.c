@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "libop/file.h"
+#include "report/format/assets.h"
+#include "report/format/caption.h"
 #include "report/format/format.h"
-#include "report/pictures/assets.h"
-#include "report/pictures/calltree.h"
-#include "report/pictures/caption.h"
+#include "report/group/calltree.h"
 
 /* In pixels. zoom.js knows the last two as well. */
 #define WIDTH 1200

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "libop/file.h"
+#include "report/command/part_file.h"
 #include "report/format/format.h"
-#include "report/part_file.h"
 #include "report/source/archive/archive.h"
 #include "report/source/source.h"
 

@@ -1,0 +1,95 @@
+/* Titles and amounts for pictures and exports. */
+#include "report/format/caption.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "libop/file.h"
+
+#define NAMED_APPS 3
+
+struct app_row {
+	op_id path;
+	uint64_t samples;
+};
+
+static int most_samples_first(const void *left, const void *right)
+{
+	const struct app_row *a = left, *b = right;
+
+	return (a->samples < b->samples) - (a->samples > b->samples);
+}
+
+char *op_caption_apps(const struct op_report *report)
+{
+	const struct op_profile *profile = report->profile;
+	OP_AUTO_BUFFER struct op_buffer text = { 0 };
+	struct op_table apps;
+
+	op_table_init(&apps, sizeof(struct app_row), sizeof(op_id));
+	OP_EACH(id, &profile->counts) {
+		const struct op_count_row *count = op_count_at(profile, id);
+		struct app_row *app =
+			op_table_get(&apps, &op_image_at(profile, count->key.app)->path);
+
+		app->samples += count->samples;
+	}
+	if (apps.count)
+		qsort(op_table_row(&apps, 1), apps.count, apps.row_size, most_samples_first);
+	for (op_id id = 1; id <= OP_MIN(apps.count, NAMED_APPS); id++) {
+		const struct app_row *app = op_table_row(&apps, id);
+
+		op_put_format(&text, "%s%s", id > 1 ? ", " : "",
+			      op_base_name(op_text(profile, app->path)));
+	}
+	if (apps.count > NAMED_APPS)
+		op_put_format(&text, " and %u more", apps.count - NAMED_APPS);
+	op_table_free(&apps);
+	return op_printable(op_buffer_text(&text));
+}
+
+char *op_caption_hosts(const struct op_report *report)
+{
+	const struct op_profile *profile = report->profile;
+	OP_AUTO_FREE bool *seen = op_alloc(profile->strings.table.count + 1, sizeof(*seen));
+	unsigned count = 0;
+	op_id host = 0;
+
+	OP_EACH(id, &profile->slices) {
+		host = op_slice_at(profile, id)->host;
+		count += !seen[host];
+		seen[host] = true;
+	}
+	return count > 1 ? op_format("%u hosts", count) : op_printable(op_text(profile, host));
+}
+
+op_id op_sole_event(const struct op_report *report)
+{
+	const struct op_profile *profile = report->profile;
+
+	return profile->counts.count ? op_count_at(profile, 1)->key.event
+				     : OP_MIN(profile->events.count, 1);
+}
+
+const char *op_event_title(const struct op_profile *profile, op_id event)
+{
+	return op_text(profile, op_event_at(profile, event)->name);
+}
+
+bool op_event_is_time(const struct op_profile *profile, op_id event)
+{
+	return strcmp(op_text(profile, op_event_at(profile, event)->unit), "nanoseconds") == 0;
+}
+
+struct op_short_text op_weight_text(uint64_t weight, bool is_time)
+{
+	struct op_short_text out;
+
+	if (!is_time)
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 " events", weight);
+	else if (weight >= 1000000000)
+		snprintf(out.text, sizeof(out.text), "%.2f s", (double)weight / 1e9);
+	else
+		snprintf(out.text, sizeof(out.text), "%.2f ms", (double)weight / 1e6);
+	return out;
+}

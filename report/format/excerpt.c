@@ -1,0 +1,220 @@
+/* Cuts the source lines and instructions of functions into rows. */
+#include "report/format/excerpt.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "libop/bytes.h"
+#include "libop/text.h"
+#include "report/annotate/disassembly.h"
+#include "report/annotate/sources.h"
+
+#define CONTEXT_LINES 3
+#define LONGEST_SKIP 12 /* a shorter run of lines without code is shown, not skipped */
+#define LONGEST_TEXT 300
+#define TAB_WIDTH 4
+
+/* A line that has code of the function. Files are numbered as met, so its own comes first. */
+struct mark {
+	op_id file;
+	unsigned line;
+};
+
+struct marks {
+	struct op_strings files;
+	struct op_table lines; /* struct mark */
+};
+
+static void add_mark(struct marks *marks, const char *file, unsigned line)
+{
+	if (file && line)
+		op_table_add(&marks->lines,
+			     &(struct mark){ op_strings_add(&marks->files, file), line });
+}
+
+static char *row_text(const char *text)
+{
+	OP_AUTO_BUFFER struct op_buffer spaced = { 0 };
+
+	for (; *text && spaced.size < LONGEST_TEXT; text++) {
+		if (*text == '\t')
+			op_put_format(&spaced, "%*s", (int)(TAB_WIDTH - spaced.size % TAB_WIDTH),
+				      "");
+		else
+			op_put_u8(&spaced, (uint8_t)*text);
+	}
+	if (*text)
+		op_put_format(&spaced, "...");
+	return op_printable(op_buffer_text(&spaced));
+}
+
+static struct op_excerpt_row *add_row(struct op_excerpt *excerpt, enum op_excerpt_side side,
+				      const char *text, uint64_t position)
+{
+	struct op_excerpt_row *row = OP_PUSH(&excerpt->rows[side]);
+
+	row->text = row_text(text);
+	row->position = position;
+	return row;
+}
+
+static void add_assembly(struct op_excerpt *excerpt, const struct op_listing *listing,
+			 struct marks *marks)
+{
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct op_instruction *at = &listing->at[i];
+		struct op_excerpt_row *row = add_row(excerpt, OP_ASSEMBLY, at->text, at->address.v);
+
+		snprintf(row->where, sizeof(row->where), "%" PRIx64, at->address.v);
+		add_mark(marks, at->file, at->line);
+	}
+	if (!listing->count)
+		excerpt->why_not[OP_ASSEMBLY] = "Its code cannot be read; the notes say why.";
+}
+
+static int compare_marks(const void *left, const void *right)
+{
+	const struct mark *a = left, *b = right;
+
+	if (a->file != b->file)
+		return a->file < b->file ? -1 : 1;
+	return (a->line > b->line) - (a->line < b->line);
+}
+
+static void add_lines(struct op_excerpt *excerpt, const char *file,
+		      const struct op_source_text *text, size_t first, size_t last)
+{
+	first -= OP_MIN(first - 1, CONTEXT_LINES);
+	last = OP_MIN(last + CONTEXT_LINES, text->count);
+	if (first <= last)
+		add_row(excerpt, OP_SOURCE, file, 0)->heading = true;
+	for (size_t line = first; line <= last; line++) {
+		struct op_excerpt_row *row = add_row(excerpt, OP_SOURCE, text->at[line - 1], line);
+
+		snprintf(row->where, sizeof(row->where), "%zu", line);
+		row->file = file;
+	}
+}
+
+static void add_source(struct op_excerpts *excerpts, struct op_excerpt *excerpt,
+		       struct marks *marks, struct op_sources *sources, op_id image)
+{
+	size_t count = marks->lines.count;
+
+	excerpt->why_not[OP_SOURCE] = count ? "Its source cannot be read; try --search-dirs."
+					    : "Its image has no debug data that gives lines.";
+	if (!count)
+		return;
+
+	struct mark *at = op_table_row(&marks->lines, 1);
+
+	qsort(at, count, sizeof(*at), compare_marks);
+	for (size_t first = 0, last = 0; first < count; first = ++last) {
+		op_id name = op_strings_add(&excerpts->files,
+					    op_strings_text(&marks->files, at[first].file));
+		const char *file = op_strings_text(&excerpts->files, name);
+		const struct op_source_text *text = op_sources_read(sources, file, image);
+
+		while (last + 1 < count && at[last + 1].file == at[first].file &&
+		       at[last + 1].line - at[last].line <= 2 * CONTEXT_LINES + LONGEST_SKIP)
+			last++;
+		if (text)
+			add_lines(excerpt, file, text, at[first].line, at[last].line);
+	}
+}
+
+/* Each function's first line and its sampled ones, which are known even where its code is not. */
+static struct marks *mark_samples(const struct op_report *report, const op_id *functions,
+				  size_t count)
+{
+	struct marks *marks = op_alloc(count + 1, sizeof(*marks));
+	OP_AUTO_FREE struct marks **marks_of =
+		op_alloc(op_names_count(report->names) + 1, sizeof(*marks_of));
+
+	for (size_t i = 0; i < count; i++) {
+		const struct op_function *function = op_names_function(report->names, functions[i]);
+
+		op_strings_init(&marks[i].files);
+		op_table_init(&marks[i].lines, sizeof(struct mark), sizeof(struct mark));
+		add_mark(&marks[i], function->file, function->line);
+		marks_of[functions[i]] = &marks[i];
+	}
+	OP_EACH(id, &report->profile->counts) {
+		const struct op_count_key *key = &op_count_at(report->profile, id)->key;
+		const struct op_place *place =
+			op_names_place(report->names, key->image, key->offset);
+
+		if (marks_of[place->function])
+			add_mark(marks_of[place->function], place->file, place->line);
+	}
+	return marks;
+}
+
+void op_excerpts_init(struct op_excerpts *excerpts, struct op_report *report,
+		      const op_id *functions, size_t count, bool with_source)
+{
+	OP_AUTO_DISASSEMBLY struct op_disassembly *disassembly =
+		op_disassemble(report->names, functions, count, NULL, report->notes);
+	OP_AUTO_SOURCES struct op_sources *sources = op_sources_create(report);
+	OP_AUTO_FREE struct marks *marks = mark_samples(report, functions, count);
+
+	excerpts->at = op_alloc(count + 1, sizeof(*excerpts->at));
+	excerpts->count = count;
+	op_strings_init(&excerpts->files);
+	for (size_t i = 0; i < count; i++) {
+		struct op_excerpt *excerpt = &excerpts->at[i];
+
+		add_assembly(excerpt, op_listing_of(disassembly, functions[i]), &marks[i]);
+		if (with_source)
+			add_source(excerpts, excerpt, &marks[i], sources,
+				   op_names_function(report->names, functions[i])->image);
+		else
+			excerpt->why_not[OP_SOURCE] = "Source was left out, by --no-source.";
+		op_strings_free(&marks[i].files);
+		op_table_free(&marks[i].lines);
+	}
+}
+
+void op_excerpts_free(struct op_excerpts *excerpts)
+{
+	for (size_t i = 0; i < excerpts->count; i++) {
+		for (size_t side = 0; side < OP_EXCERPT_SIDES; side++) {
+			for (size_t row = 0; row < excerpts->at[i].rows[side].count; row++)
+				free(excerpts->at[i].rows[side].at[row].text);
+			free(excerpts->at[i].rows[side].at);
+		}
+	}
+	free(excerpts->at);
+	op_strings_free(&excerpts->files);
+}
+
+/* The last instruction that starts at or before the address. */
+static long instruction_at(const struct op_excerpt *excerpt, struct op_elfaddr address)
+{
+	size_t low = 0, high = excerpt->rows[OP_ASSEMBLY].count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (excerpt->rows[OP_ASSEMBLY].at[middle].position <= address.v)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return (long)low - 1;
+}
+
+long op_excerpt_row_of(const struct op_excerpt *excerpt, enum op_excerpt_side side,
+		       const struct op_place *place)
+{
+	if (side == OP_ASSEMBLY)
+		return instruction_at(excerpt, place->address);
+	for (size_t i = 0; place->file && i < excerpt->rows[side].count; i++) {
+		const struct op_excerpt_row *row = &excerpt->rows[side].at[i];
+
+		if (!row->heading && row->position == place->line &&
+		    strcmp(row->file, place->file) == 0)
+			return (long)i;
+	}
+	return -1;
+}

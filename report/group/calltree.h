@@ -1,0 +1,112 @@
+/* The call tree of named frames that every view of stacks is drawn from.
+ *
+ * A path starts at its application. Then come "[truncated]" if the stack was cut, and the
+ * functions from the outermost in, inlined ones too. A sample without a stack has the path
+ * application, image, function. */
+#pragma once
+
+#include "report/report.h"
+
+enum op_frame_kind {
+	OP_FRAME_MARKER, /* the root, or "[truncated]" */
+	OP_FRAME_PROCESS,
+	OP_FRAME_IMAGE,
+	OP_FRAME_PROGRAM, /* this and the rest are functions */
+	OP_FRAME_LIBRARY,
+	OP_FRAME_KERNEL,
+	OP_FRAME_JIT,
+	OP_FRAME_KINDS
+};
+
+/* Its strings are the tree's, and have been through op_printable. */
+struct op_tree_frame {
+	uint64_t start; /* tells functions of one name apart */
+	op_id name, image;
+	uint32_t kind; /* enum op_frame_kind */
+	uint32_t inlined;
+};
+
+/* Node 0 stands for the root, and has no row of its own. A parent's id is below its children's. */
+struct op_tree_node {
+	op_id parent, frame;
+	op_id child, sibling; /* heaviest first; set by op_tree_finish */
+	uint32_t depth;	      /* 1 under the root */
+	struct op_amount self, total;
+	uint64_t before; /* total weight in the baseline */
+};
+
+struct op_tree {
+	struct op_strings strings;
+	struct op_table frames, nodes;
+	struct op_tree_node root;
+	/* Frames of one name, in images of one base name, are one: builds can then be compared. */
+	bool by_name;
+};
+
+/* What a format must ask for to have a tree. */
+#define OP_NEED_TREE (OP_NEED_STACKS | OP_NEED_SYMBOLS | OP_NEED_INLINES)
+
+#define OP_TRUNCATED "[truncated]"
+
+void op_tree_init(struct op_tree *tree, bool by_name);
+void op_tree_free(struct op_tree *tree);
+
+#define OP_AUTO_TREE OP_CLEANUP(op_tree_free)
+
+/* Fills an empty tree with all of a report's counts and its baseline's, and finishes it. */
+void op_tree_grow(struct op_tree *tree, const struct op_report *report);
+/* Finds or adds. */
+op_id op_tree_child(struct op_tree *tree, op_id parent, op_id frame);
+/* Call it once, when each node's `total` and `before` hold what ends there: it adds them up. */
+void op_tree_finish(struct op_tree *tree);
+/* Depth first, passing by nodes that are lighter than `least` or empty. Start with 0; 0 ends. */
+op_id op_tree_next(const struct op_tree *tree, op_id node, uint64_t least);
+
+static inline struct op_tree_node *op_tree_node(const struct op_tree *tree, op_id node)
+{
+	return node ? op_table_row(&tree->nodes, node) : (struct op_tree_node *)&tree->root;
+}
+
+static inline const struct op_tree_frame *op_tree_frame(const struct op_tree *tree, op_id frame)
+{
+	return op_table_row(&tree->frames, frame);
+}
+
+static inline const struct op_tree_frame *op_tree_frame_at(const struct op_tree *tree, op_id node)
+{
+	return op_tree_frame(tree, op_tree_node(tree, node)->frame);
+}
+
+static inline const char *op_tree_text(const struct op_tree *tree, op_id string)
+{
+	return op_strings_text(&tree->strings, string);
+}
+
+/* "program", "kernel" and so on. */
+const char *op_frame_kind_name(enum op_frame_kind kind);
+/* A function as every view of stacks and every export names it: printable, and "[IMAGE+0xSTART]"
+ * for want of a name. The caller frees it. */
+char *op_frame_name(const struct op_report *report, op_id id);
+
+/* Says so, if no count has a stack. */
+void op_note_if_stackless(struct op_report *report);
+
+/* Places the counts of one report in a tree. */
+struct op_tree_mapper {
+	struct op_tree *tree;
+	const struct op_report *report;
+	op_id *frame_of_function;
+	op_id *node_of_app;
+	struct op_mapped_stack *stacks; /* by the profile's frame */
+	OP_ARRAY(op_id) pending;
+};
+
+void op_tree_mapper_init(struct op_tree_mapper *mapper, struct op_tree *tree,
+			 const struct op_report *report);
+void op_tree_mapper_free(struct op_tree_mapper *mapper);
+
+#define OP_AUTO_MAPPER OP_CLEANUP(op_tree_mapper_free)
+
+/* The node at which a count's path ends. It adds nodes, but no amounts. */
+op_id op_tree_map_count(struct op_tree_mapper *mapper, const struct op_count_key *key);
+op_id op_tree_map_function(struct op_tree_mapper *mapper, op_id id);

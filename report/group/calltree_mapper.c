@@ -1,0 +1,173 @@
+/* Turns a count's addresses into a path of named frames in the call tree. */
+#include <string.h>
+
+#include "libop/file.h"
+#include "libop/text.h"
+#include "report/group/calltree.h"
+
+/* Applications may share a row of the profile's stacks, so each row remembers whose it was last. */
+struct op_mapped_stack {
+	op_id app, node;
+};
+
+static const char *image_path(const struct op_profile *profile, op_id image)
+{
+	return image ? op_text(profile, op_image_at(profile, image)->path) : "[unknown]";
+}
+
+char *op_frame_name(const struct op_report *report, op_id id)
+{
+	const struct op_function *function = op_names_function(report->names, id);
+	const char *path = image_path(report->profile, function->image);
+	OP_AUTO_FREE char *rest = NULL;
+
+	if (function->kind != OP_FUNCTION_REST)
+		return op_printable(function->label);
+	/* What is only a name, such as "[unknown]", has no addresses. */
+	if (op_image_at(report->profile, function->image)->kind == OP_IMAGE_NONE)
+		return op_printable(path);
+	rest = op_unnamed_label(path, (struct op_elfaddr){ 0 });
+	return op_printable(rest);
+}
+
+/* A library is told by its name, since without --separate=lib every image is an application. */
+static bool looks_like_library(const char *path)
+{
+	const char *name = op_base_name(path);
+
+	return op_ends_with(name, ".so") || strstr(name, ".so.");
+}
+
+void op_tree_mapper_init(struct op_tree_mapper *mapper, struct op_tree *tree,
+			 const struct op_report *report)
+{
+	const struct op_profile *profile = report->profile;
+
+	*mapper = (struct op_tree_mapper){
+		.tree = tree,
+		.report = report,
+		.frame_of_function = op_alloc(op_names_count(report->names) + 1, sizeof(op_id)),
+		.node_of_app = op_alloc(profile->images.count + 1, sizeof(op_id)),
+		.stacks = op_alloc(profile->frames.count + 1, sizeof(*mapper->stacks)),
+	};
+}
+
+void op_tree_mapper_free(struct op_tree_mapper *mapper)
+{
+	free(mapper->frame_of_function);
+	free(mapper->node_of_app);
+	free(mapper->stacks);
+	free(mapper->pending.at);
+}
+
+static enum op_frame_kind kind_of_code(const struct op_profile *profile, op_id image)
+{
+	switch (op_image_at(profile, image)->kind) {
+	case OP_IMAGE_KERNEL:
+	case OP_IMAGE_MODULE:
+	case OP_IMAGE_BPF:
+		return OP_FRAME_KERNEL;
+	case OP_IMAGE_ANONYMOUS:
+		return OP_FRAME_JIT;
+	case OP_IMAGE_VDSO:
+		return OP_FRAME_LIBRARY;
+	default:
+		return looks_like_library(image_path(profile, image)) ? OP_FRAME_LIBRARY
+								      : OP_FRAME_PROGRAM;
+	}
+}
+
+static op_id add_frame(struct op_tree *tree, struct op_tree_frame frame, const char *name,
+		       const char *path)
+{
+	OP_AUTO_FREE char *printable_name = op_printable(name);
+	OP_AUTO_FREE char *printable_path = op_printable(tree->by_name ? op_base_name(path) : path);
+
+	frame.name = op_strings_add(&tree->strings, printable_name);
+	frame.image = op_strings_add(&tree->strings, printable_path);
+	return op_table_add(&tree->frames, &frame);
+}
+
+op_id op_tree_map_function(struct op_tree_mapper *mapper, op_id id)
+{
+	if (!mapper->frame_of_function[id]) {
+		const struct op_profile *profile = mapper->report->profile;
+		const struct op_function *function = op_names_function(mapper->report->names, id);
+		OP_AUTO_FREE char *name = op_frame_name(mapper->report, id);
+		struct op_tree_frame frame = {
+			.start = mapper->tree->by_name ? 0 : function->start.v,
+			.kind = kind_of_code(profile, function->image),
+			.inlined = function->kind == OP_FUNCTION_INLINED,
+		};
+
+		mapper->frame_of_function[id] =
+			add_frame(mapper->tree, frame, name, image_path(profile, function->image));
+	}
+	return mapper->frame_of_function[id];
+}
+
+static op_id enter_image(struct op_tree_mapper *mapper, op_id node, op_id image,
+			 enum op_frame_kind kind)
+{
+	const char *path = image_path(mapper->report->profile, image);
+	op_id frame = add_frame(mapper->tree, (struct op_tree_frame){ .kind = kind },
+				op_base_name(path), path);
+
+	return op_tree_child(mapper->tree, node, frame);
+}
+
+static op_id enter_app(struct op_tree_mapper *mapper, op_id app)
+{
+	if (!mapper->node_of_app[app])
+		mapper->node_of_app[app] = enter_image(mapper, 0, app, OP_FRAME_PROCESS);
+	return mapper->node_of_app[app];
+}
+
+static op_id enter_place(struct op_tree_mapper *mapper, op_id node, op_id image,
+			 struct op_fileoff offset)
+{
+	const struct op_place *place = op_names_place(mapper->report->names, image, offset);
+
+	node = op_tree_child(mapper->tree, node, op_tree_map_function(mapper, place->function));
+	for (unsigned i = place->inlined_count; i--;)
+		node = op_tree_child(mapper->tree, node,
+				     op_tree_map_function(mapper, place->inlined[i].function));
+	return node;
+}
+
+static op_id enter_row(struct op_tree_mapper *mapper, op_id node, const struct op_frame_row *row)
+{
+	struct op_tree_frame marker = { .kind = OP_FRAME_MARKER };
+
+	if (row->caller || row->image)
+		return enter_place(mapper, node, row->image, row->offset);
+	if (row->offset.v == OP_STACK_WHOLE)
+		return node;
+	return op_tree_child(mapper->tree, node, add_frame(mapper->tree, marker, OP_TRUNCATED, ""));
+}
+
+static op_id enter_stack(struct op_tree_mapper *mapper, op_id app, op_id stack)
+{
+	const struct op_profile *profile = mapper->report->profile;
+	op_id node;
+
+	for (; stack && !(mapper->stacks[stack].node && mapper->stacks[stack].app == app);
+	     stack = op_frame_at(profile, stack)->caller)
+		*OP_PUSH(&mapper->pending) = stack;
+	node = stack ? mapper->stacks[stack].node : enter_app(mapper, app);
+	while (mapper->pending.count) {
+		stack = mapper->pending.at[--mapper->pending.count];
+		node = enter_row(mapper, node, op_frame_at(profile, stack));
+		mapper->stacks[stack] = (struct op_mapped_stack){ app, node };
+	}
+	return node;
+}
+
+op_id op_tree_map_count(struct op_tree_mapper *mapper, const struct op_count_key *key)
+{
+	op_id node = enter_stack(mapper, key->app, key->stack);
+
+	if (!key->stack)
+		node = enter_image(mapper, node, key->image, OP_FRAME_IMAGE);
+	return enter_place(mapper, node, key->image, key->offset);
+}

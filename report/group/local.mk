@@ -1,0 +1,12 @@
+report_liboprep_a_SOURCES += \
+	report/group/calltree.c report/group/calltree.h \
+	report/group/calltree_mapper.c \
+	report/group/changes.c \
+	report/group/classes.c report/group/classes.h \
+	report/group/diff.c report/group/diff.h \
+	report/group/gate.c report/group/gate.h \
+	report/group/noise.c report/group/noise.h \
+	report/group/order.c report/group/order.h \
+	report/group/pairing.c report/group/pairing.h \
+	report/group/rows.c report/group/rows.h \
+	report/group/series.c report/group/series.h

@@ -1,0 +1,14 @@
+report_liboprep_a_SOURCES += \
+	report/select/account.h \
+	report/select/context.c \
+	report/select/empty.c \
+	report/select/functions.c \
+	report/select/job_notes.c report/select/job_notes.h \
+	report/select/labels.c \
+	report/select/match.c report/select/match.h \
+	report/select/piece.h \
+	report/select/remarks.c \
+	report/select/selector.c report/select/selector.h \
+	report/select/spec.c report/select/spec.h \
+	report/select/spelling.c report/select/spelling.h \
+	report/select/stack_notes.c report/select/stack_notes.h

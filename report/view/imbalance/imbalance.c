@@ -1,0 +1,148 @@
+/* Adding up by function and rank, and telling MPI's time from the program's own. */
+#include "report/view/imbalance/imbalance.h"
+
+#include <fnmatch.h>
+
+#include "libop/file.h"
+
+/* The implementations, their plug-ins, and the transports that they spin in. */
+static const char *const mpi_libraries[] = {
+	"libmpi[._]*",	"libmpich*", "libmpifort*", "libmpicxx*",  "libopen-pal*",
+	"libopen-rte*", "mca_*",     "libmca_*",    "libpmi*",	   "libuc[cmpst][._]*",
+	"libfabric*",	"libpsm*",   "libibverbs*", "libmlx[45]*", "libhcoll*",
+};
+
+struct cell {
+	op_id function;
+	uint32_t in_mpi;
+	op_id rank; /* a string */
+	uint32_t unused;
+	uint64_t weight;
+};
+
+struct tally {
+	op_id function;
+	uint32_t in_mpi;
+	uint64_t sum, least, most;
+	op_id slowest, ranks;
+};
+
+static bool is_mpi_library(const struct op_profile *profile, op_id image)
+{
+	const char *name = op_base_name(op_text(profile, op_image_at(profile, image)->path));
+
+	for (size_t i = 0; i < OP_LENGTH(mpi_libraries); i++)
+		if (!fnmatch(mpi_libraries[i], name, 0))
+			return true;
+	return false;
+}
+
+/* With stacks, whatever an MPI library calls, libc and the kernel included, is its time too. */
+static void add_cells(const struct op_report *report, struct op_table *cells,
+		      struct op_table *ranks)
+{
+	const struct op_profile *profile = report->profile;
+	OP_AUTO_FREE bool *mpi_image = op_alloc(profile->images.count + 1, sizeof(bool));
+	OP_AUTO_FREE bool *mpi_frame = op_alloc(profile->frames.count + 1, sizeof(bool));
+
+	OP_EACH(id, &profile->images)
+		mpi_image[id] = is_mpi_library(profile, id);
+	OP_EACH(id, &profile->frames)
+		mpi_frame[id] = mpi_image[op_frame_at(profile, id)->image] ||
+				mpi_frame[op_frame_at(profile, id)->caller];
+	OP_EACH(id, &profile->counts) {
+		const struct op_count_row *count = op_count_at(profile, id);
+		const struct op_count_key *key = &count->key;
+		struct cell cell = {
+			.in_mpi = mpi_image[key->image] || mpi_frame[key->stack],
+			.rank = op_strings_find(&profile->strings,
+						op_label_value(profile, key->labels, "rank")),
+		};
+
+		if (!cell.rank)
+			continue;
+		op_table_add(ranks, &cell.rank);
+		((struct cell *)op_table_get(cells, &cell))->weight += count->weight;
+		cell.function = op_report_function(
+			report, op_names_place(report->names, key->image, key->offset));
+		if (cell.function)
+			((struct cell *)op_table_get(cells, &cell))->weight += count->weight;
+	}
+}
+
+static void add_tallies(const struct op_table *cells, struct op_table *tallies)
+{
+	OP_EACH(id, cells) {
+		const struct cell *cell = op_table_row(cells, id);
+		struct tally *tally = op_table_get(tallies, cell);
+
+		tally->least = tally->ranks++ ? OP_MIN(tally->least, cell->weight) : cell->weight;
+		tally->sum += cell->weight;
+		if (!tally->slowest || cell->weight > tally->most) {
+			tally->most = cell->weight;
+			tally->slowest = cell->rank;
+		}
+	}
+}
+
+static int by_part_and_saving(const void *left, const void *right)
+{
+	const struct op_spread *a = left, *b = right;
+
+	if (a->in_mpi != b->in_mpi)
+		return a->in_mpi ? 1 : -1;
+	if (op_spread_saving(a) != op_spread_saving(b))
+		return op_spread_saving(a) < op_spread_saving(b) ? 1 : -1;
+	if (a->mean != b->mean)
+		return a->mean < b->mean ? 1 : -1;
+	return (a->function > b->function) - (a->function < b->function);
+}
+
+static void add_spread(const struct op_report *report, const struct tally *tally,
+		       struct op_imbalance *imbalance)
+{
+	struct op_spread spread = {
+		.function = tally->function,
+		.in_mpi = tally->in_mpi,
+		.least = tally->ranks == imbalance->ranks ? tally->least : 0,
+		.mean = tally->sum / imbalance->ranks,
+		.most = tally->most,
+		.slowest = op_text(report->profile, tally->slowest),
+	};
+
+	if (spread.function)
+		*OP_PUSH(&imbalance->functions) = spread;
+	else if (spread.in_mpi)
+		imbalance->mpi = spread;
+	else
+		imbalance->computation = spread;
+}
+
+bool op_imbalance_measure(const struct op_report *report, struct op_imbalance *imbalance,
+			  struct op_err *err)
+{
+	struct op_table cells, ranks, tallies;
+
+	op_table_init(&cells, sizeof(struct cell), offsetof(struct cell, weight));
+	op_table_init(&ranks, sizeof(op_id), sizeof(op_id));
+	op_table_init(&tallies, sizeof(struct tally), offsetof(struct tally, sum));
+	add_cells(report, &cells, &ranks);
+	add_tallies(&cells, &tallies);
+	*imbalance = (struct op_imbalance){ .ranks = ranks.count, .mpi.in_mpi = true };
+	for (op_id id = 1; ranks.count && id <= tallies.count; id++)
+		add_spread(report, op_table_row(&tallies, id), imbalance);
+	if (imbalance->functions.count)
+		qsort(imbalance->functions.at, imbalance->functions.count, sizeof(struct op_spread),
+		      by_part_and_saving);
+	op_table_free(&cells);
+	op_table_free(&ranks);
+	op_table_free(&tallies);
+	return imbalance->ranks ||
+	       op_fail(err, 0, "record one with: mpirun -np N opctl --run -- PROGRAM",
+		       "--imbalance compares the ranks of an MPI job, and this profile has none");
+}
+
+void op_imbalance_free(struct op_imbalance *imbalance)
+{
+	free(imbalance->functions.at);
+}

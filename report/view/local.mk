@@ -1,0 +1,23 @@
+report_liboprep_a_SOURCES += \
+	report/view/imbalance/formats.c \
+	report/view/imbalance/imbalance.c report/view/imbalance/imbalance.h \
+	report/view/locks/formats.c \
+	report/view/locks/locks.c report/view/locks/locks.h \
+	report/view/store/directory.h \
+	report/view/store/sessions.c \
+	report/view/store/verify.c \
+	report/view/timeline/chart.c \
+	report/view/timeline/data.c \
+	report/view/timeline/timeline.c report/view/timeline/timeline.h \
+	report/view/top/top.c report/view/top/top.h \
+	report/view/tree/branches.c report/view/tree/branches.h \
+	report/view/tree/tree.c
+
+if HAVE_NCURSES
+report_liboprep_a_SOURCES += \
+	report/view/top/keys.c \
+	report/view/top/load.c \
+	report/view/top/rows.c \
+	report/view/top/screen.c \
+	report/view/top/terminal.c
+endif

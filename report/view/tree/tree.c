@@ -1,0 +1,155 @@
+/* --tree, as text and as JSON. */
+#include <inttypes.h>
+
+#include "libop/file.h"
+#include "report/format/format.h"
+#include "report/view/tree/branches.h"
+
+static bool is_shown(const struct op_branches *branches, op_id id)
+{
+	const struct op_amount *total = &op_tree_node(&branches->tree, id)->total;
+
+	return id && total->weight >= branches->least;
+}
+
+/* Only a fork indents, or a stack of a hundred frames would run off the screen. */
+static void print_branch(const struct op_branches *branches, op_id id, struct op_buffer *indent,
+			 FILE *out)
+{
+	const struct op_tree_node *node = op_tree_node(&branches->tree, id);
+	bool has_next = is_shown(branches, node->sibling);
+	bool is_first = op_tree_node(&branches->tree, node->parent)->child == id;
+
+	if (!node->parent)
+		return;
+	fwrite(op_buffer_text(indent), 1, indent->size, out);
+	if (is_first && !has_next)
+		return;
+	fputs(has_next ? "|- " : "`- ", out);
+	op_put_format(indent, has_next ? "|  " : "   ");
+}
+
+static void print_frame(const struct op_report *report, const struct op_tree *tree, op_id id,
+			FILE *out)
+{
+	const struct op_tree_frame *frame = op_tree_frame_at(tree, id);
+	const char *name = op_tree_text(tree, frame->name);
+	const char *image = op_tree_text(tree, frame->image);
+	bool colour = report->request->colour;
+
+	fputs(name, out);
+	if (frame->kind >= OP_FRAME_PROGRAM)
+		fprintf(out, "  %s(%s%s)%s", colour ? "\033[2m" : "",
+			frame->inlined ? "inlined, " : "",
+			report->request->long_filenames ? image : op_base_name(image),
+			colour ? "\033[0m" : "");
+	fputc('\n', out);
+}
+
+static void print_amount(struct op_amount amount, uint64_t whole, FILE *out)
+{
+	if (amount.samples || amount.weight)
+		fprintf(out, "%6.2f%% %9" PRIu64 "  ", op_percent(amount.weight, whole),
+			amount.samples);
+	else
+		fprintf(out, "%19s", "");
+}
+
+static bool write_tree_text(struct op_report *report, FILE *out, struct op_err *err)
+{
+	OP_AUTO_BRANCHES struct op_branches branches;
+	OP_AUTO_BUFFER struct op_buffer indent = { 0 };
+	const struct op_tree *tree = &branches.tree;
+
+	(void)err;
+	op_branches_init(&branches, report);
+
+	OP_AUTO_FREE size_t *indent_at_depth = op_alloc(tree->nodes.count + 1, sizeof(size_t));
+
+	if (!report->request->no_header) {
+		op_report_print_header(report, "", out);
+		fprintf(out, "  total   samples     self   samples  function, then %s\n",
+			report->request->tree_callers ? "its callers" : "what it calls");
+	}
+	for (op_id id = 0; (id = op_tree_next(tree, id, branches.least));) {
+		const struct op_tree_node *node = op_tree_node(tree, id);
+
+		if (!node->parent && id != tree->root.child)
+			fputc('\n', out);
+		print_amount(node->total, tree->root.total.weight, out);
+		print_amount(node->self, tree->root.total.weight, out);
+		indent.size = indent_at_depth[node->depth - 1];
+		print_branch(&branches, id, &indent, out);
+		indent_at_depth[node->depth] = indent.size;
+		print_frame(report, tree, id, out);
+	}
+	return true;
+}
+
+static json_object *node_as_json(const struct op_tree *tree, op_id id, json_object *parent)
+{
+	const struct op_tree_node *node = op_tree_node(tree, id);
+	const struct op_tree_frame *frame = op_tree_frame_at(tree, id);
+	json_object *row = json_object_new_object();
+	const struct {
+		const char *key;
+		json_object *value;
+	} fields[] = {
+		{ "parent", parent },
+		{ "name", json_object_new_string(op_tree_text(tree, frame->name)) },
+		{ "image",
+		  frame->image ? json_object_new_string(op_tree_text(tree, frame->image)) : NULL },
+		{ "kind", json_object_new_string(op_frame_kind_name(frame->kind)) },
+		{ "inlined", json_object_new_boolean(frame->inlined != 0) },
+		{ "samples", json_object_new_int64((int64_t)node->self.samples) },
+		{ "weight", json_object_new_int64((int64_t)node->self.weight) },
+		{ "total_samples", json_object_new_int64((int64_t)node->total.samples) },
+		{ "total_weight", json_object_new_int64((int64_t)node->total.weight) },
+	};
+
+	for (size_t i = 0; i < OP_LENGTH(fields); i++)
+		json_object_object_add(row, fields[i].key, fields[i].value);
+	return row;
+}
+
+/* Flat, since JSON readers refuse nesting as deep as a stack. */
+static bool write_tree_json(struct op_report *report, FILE *out, struct op_err *err)
+{
+	OP_AUTO_BRANCHES struct op_branches branches;
+	const struct op_tree *tree = &branches.tree;
+
+	(void)err;
+	op_branches_init(&branches, report);
+
+	OP_AUTO_FREE int64_t *row_at_depth = op_alloc(tree->nodes.count + 1, sizeof(int64_t));
+	json_object *object = op_json_report(report), *rows = json_object_new_array();
+
+	for (op_id id = 0; (id = op_tree_next(tree, id, branches.least));) {
+		uint32_t depth = op_tree_node(tree, id)->depth;
+		json_object *parent =
+			depth > 1 ? json_object_new_int64(row_at_depth[depth - 1]) : NULL;
+
+		row_at_depth[depth] = (int64_t)json_object_array_length(rows);
+		json_object_array_add(rows, node_as_json(tree, id, parent));
+	}
+	json_object_object_add(object, "rows", rows);
+	op_json_write(out, object);
+	json_object_put(object);
+	return true;
+}
+
+const struct op_format op_format_tree_text = {
+	.view = OP_VIEW_TREE,
+	.name = "text",
+	.suffixes = { ".txt" },
+	.needs = OP_NEED_TREE | OP_NEED_ONE_EVENT,
+	.write = write_tree_text,
+};
+
+const struct op_format op_format_tree_json = {
+	.view = OP_VIEW_TREE,
+	.name = "json",
+	.suffixes = { ".json" },
+	.needs = OP_NEED_TREE | OP_NEED_ONE_EVENT,
+	.write = write_tree_json,
+};
