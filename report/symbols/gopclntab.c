@@ -1,6 +1,8 @@
 /* Reads functions and lines from .gopclntab, in its layouts since Go 1.16. */
 #include "report/symbols/gopclntab.h"
 
+#include "libop/go_module.h"
+
 #define MAGIC_1_16 0xfffffffau
 #define MAGIC_1_18 0xfffffff0u
 #define MAGIC_1_20 0xfffffff1u
@@ -116,8 +118,15 @@ bool op_go_table_find(const struct op_binary *binary, struct op_go_table *table)
 		home = op_binary_section(binary, ".data.rel.ro");
 	if (!text || !home)
 		return false;
+
+	const asection *module = op_binary_section(binary, OP_GO_MODULE_SECTION);
+	struct op_elfaddr start = { text->vma };
+	uint64_t size = text->size;
+
+	if (binary->wide)
+		op_go_module_text(op_binary_section_bytes(binary, module), &start, &size);
 	for (struct op_cursor at = op_binary_section_bytes(binary, home); !at.bad; op_take_u32(&at))
-		if (op_go_table_parse(at, (struct op_elfaddr){ text->vma }, text->size, table))
+		if (op_go_table_parse(at, start, size, table))
 			return true;
 	return false;
 }

@@ -96,6 +96,24 @@ record_both() {
 	contains "$(symbols)" main.distinct
 }
 
+@test "so is one that has C code too, and whose table does not say where its own code starts" {
+	go build -ldflags=-linkmode=external -o whole "$NAMES/words.go"
+	in_file() {
+		echo $((0x$(address_of whole "$1") + $(objdump -h whole |
+			awk -v name="$2" '$2 == name { print "0x" $6 " - 0x" $4 }')))
+	}
+	# As Go 1.26 lays it out.
+	dd if=whole of=module bs=1 skip="$(in_file runtime.firstmoduledata .noptrdata)" count=256
+	dd if=/dev/zero of=whole bs=1 seek=$(($(in_file runtime.pclntab .gopclntab) + 24)) count=8 conv=notrunc
+	objcopy --strip-all whole unplaced
+	objcopy --strip-all --add-section .go.module=module whole stripped
+	address_of whole main.distinct | records 1 unplaced | fresh_replay
+	[[ $(symbols) != main.distinct ]]
+	address_of whole main.distinct | records 1 stripped | fresh_replay
+	equal "$(symbols)" main.distinct
+	holds "$(opd-cfi <stripped | wc -c) > $(opd-cfi <unplaced | wc -c) + 10000"
+}
+
 # In the server's own network namespace, which has nothing but loopback.
 beside_server() {
 	nsenter --net --target "$SERVER" env -u http_proxy -u HTTP_PROXY -u all_proxy \

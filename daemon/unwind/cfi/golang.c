@@ -1,6 +1,7 @@
 /* Rules from the function table that every Go program carries, stripped or not (Go 1.18 on).
  * Unlike Go's CFI, it tells which functions switch stacks. */
 #include "daemon/unwind/cfi/draft.h"
+#include "libop/go_module.h"
 
 #define MAGIC_1_18 0xfffffff0U
 #define MAGIC_1_20 0xfffffff1U
@@ -18,6 +19,15 @@ static struct op_cursor from_offset(struct op_cursor bytes, uint64_t offset)
 {
 	op_take_bytes(&bytes, offset);
 	return bytes;
+}
+
+static uint64_t text_of_module(const struct op_binary *binary)
+{
+	struct op_elfaddr start = { 0 };
+	uint64_t size;
+
+	op_go_module_text(op_binary_section(binary, OP_GO_MODULE_SECTION).bytes, &start, &size);
+	return start.v;
 }
 
 static bool read_header(const struct op_binary *binary, struct go_table *table)
@@ -38,7 +48,7 @@ static bool read_header(const struct op_binary *binary, struct go_table *table)
 
 	table->function_count = op_take_u64(&in);
 	op_take_u64(&in); /* files */
-	table->text = op_take_u64(&in);
+	table->text = op_take_u64(&in) ?: text_of_module(binary);
 	op_take_bytes(&in, 3 * sizeof(uint64_t)); /* names, compilation units, file names */
 	table->values = from_offset(all, op_take_u64(&in));
 	table->functions = from_offset(all, op_take_u64(&in));
