@@ -130,6 +130,15 @@ char *op_procfs_cgroup(pid_t pid)
 	return longest ? op_strdup(longest) : NULL;
 }
 
+/* The one character that is escaped here, though not in a record or a link. */
+static void restore_newlines(char *path)
+{
+	for (char *at = path; (at = strstr(at, "\\012"));) {
+		*at++ = '\n';
+		memmove(at, at + 3, strlen(at + 3) + 1);
+	}
+}
+
 /* "55d0c8a00000-55d0c8a21000 r-xp 00002000 fe:01 1234   /usr/bin/true" */
 static bool parse_map(char *line, struct op_mapping *map, bool *executable)
 {
@@ -148,6 +157,7 @@ static bool parse_map(char *line, struct op_mapping *map, bool *executable)
 	map->inode = strtoull(line, &line, 10);
 	line += strspn(line, " ");
 	line[strcspn(line, "\n")] = 0;
+	restore_newlines(line);
 	map->path = *line ? line : "//anon";
 	return true;
 }

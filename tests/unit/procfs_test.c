@@ -36,6 +36,15 @@ static struct op_snapshot read_listing(const char *text)
 	return snapshot;
 }
 
+TEST(a_newline_in_a_path_is_restored)
+{
+	struct op_snapshot snapshot =
+		read_listing("400000-600000 r-xp 00000000 fe:01 77   /a\\012b\\011\\012\n");
+
+	assert_string_equal(snapshot.maps.at[0].path, "/a\nb\\011\n");
+	op_snapshot_free(&snapshot);
+}
+
 TEST(text_moved_to_huge_pages_is_still_the_file)
 {
 	struct op_snapshot snapshot =
@@ -68,6 +77,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_snapshot_of_ourselves_covers_our_code),
+		cmocka_unit_test(a_newline_in_a_path_is_restored),
 		cmocka_unit_test(text_moved_to_huge_pages_is_still_the_file),
 		cmocka_unit_test(other_anonymous_code_stays_anonymous),
 	};
