@@ -30,7 +30,6 @@ control_libopctl_a_SOURCES += \
 	control/sticky.c control/sticky.h
 
 check_PROGRAMS += tests/unit/control_test tests/unit/events_test tests/unit/settings_test
-FUZZERS += tests/fuzz/event_fuzz tests/fuzz/settings_fuzz
 EXTRA_DIST += tests/unit/mock_tree.h tests/lib/control.bash
 
 if OPROFILE_NAMES

@@ -14,7 +14,6 @@ EXTRA_DIST += build-aux/lint-web build-aux/web/.npmrc build-aux/web/eslint.confi
 	build-aux/web/package-lock.json build-aux/web/package.json build-aux/web/stylelint.json \
 	build-aux/web/tsconfig.json
 check_PROGRAMS += tests/unit/report_test
-FUZZERS += tests/fuzz/spec_fuzz tests/fuzz/oprofile_fuzz
 
 if OPROFILE_NAMES
 OPREP_NAMES = opreport opannotate oparchive opgprof

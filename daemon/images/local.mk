@@ -32,6 +32,4 @@ daemon_libopd_a_SOURCES += \
 	daemon/images/workers.h
 
 check_PROGRAMS += tests/unit/images_test tests/unit/symbol_list_test
-FUZZERS += tests/fuzz/jit_fuzz
 dist_doc_DATA += doc/images.md
-EXTRA_DIST += tests/fuzz/jit

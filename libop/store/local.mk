@@ -30,8 +30,7 @@ libop_libop_a_SOURCES += \
 
 check_PROGRAMS += tests/unit/store_test tests/unit/store_crash_test \
 	tests/unit/store_history_test tests/unit/when_test
-EXTRA_DIST += tests/unit/store_support.h tests/data/store-v1.tar.gz tests/fuzz/store tests/fuzz/when
-FUZZERS += tests/fuzz/store_fuzz tests/fuzz/when_fuzz
+EXTRA_DIST += tests/unit/store_support.h tests/data/store-v1.tar.gz
 check_PROGRAMS += tests/bench/month
 
 systemdunitdir = $(prefix)/lib/systemd/system

@@ -4,12 +4,20 @@ FUZZERS += \
 	tests/fuzz/arguments_fuzz \
 	tests/fuzz/control_fuzz \
 	tests/fuzz/elf_fuzz \
+	tests/fuzz/event_fuzz \
+	tests/fuzz/jit_fuzz \
 	tests/fuzz/kept_fuzz \
+	tests/fuzz/oprofile_fuzz \
 	tests/fuzz/oprofilefs_fuzz \
 	tests/fuzz/perf_record_fuzz \
+	tests/fuzz/perfdata_fuzz \
 	tests/fuzz/proc_fuzz \
 	tests/fuzz/replay_fuzz \
-	tests/fuzz/report_fuzz
+	tests/fuzz/report_fuzz \
+	tests/fuzz/settings_fuzz \
+	tests/fuzz/spec_fuzz \
+	tests/fuzz/store_fuzz \
+	tests/fuzz/when_fuzz
 
 # Without the daemon, which has a function by the same name as one that these need.
 tests_fuzz_elf_fuzz_LDADD = $(OPREP_LIBS)

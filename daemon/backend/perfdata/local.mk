@@ -7,5 +7,3 @@ daemon_libopd_a_SOURCES += \
 	daemon/backend/perfdata/queue.h \
 	daemon/backend/perfdata/reader.c \
 	daemon/backend/perfdata/reader.h
-FUZZERS += tests/fuzz/perfdata_fuzz
-EXTRA_DIST += tests/fuzz/perfdata
