@@ -9,6 +9,8 @@
 
 #define CHUNK ((size_t)32 * 1024)
 #define MAX_LIST_BYTES ((size_t)1 << 30)
+#define MAX_SYMBOLS (1 << 23)
+#define MAX_SYMBOL_BYTES (16 << 20)
 
 struct sieve {
 	struct op_symbol_list *list;
@@ -16,6 +18,7 @@ struct sieve {
 	struct op_wanted_offsets wanted;
 	uint64_t offset;     /* of the last symbol decoded */
 	uint64_t last_start; /* of the last that has a size */
+	size_t decoded;
 	bool begun, unsorted;
 };
 
@@ -55,6 +58,7 @@ static size_t sift(struct sieve *sieve, struct op_cursor plain)
 		if (plain.bad)
 			return used;
 		sieve->offset = symbol.offset.v;
+		sieve->decoded++;
 		if (!symbol.size)
 			continue;
 		if (!sieve->wanted.at || passes(sieve, &symbol)) {
@@ -87,11 +91,13 @@ static bool decompress(struct op_cursor frame, struct sieve *sieve)
 
 		plain.size -= used;
 		memmove(plain.bytes, plain.bytes + used, plain.size);
+		if (sieve->decoded > MAX_SYMBOLS || plain.size > MAX_SYMBOL_BYTES)
+			break;
 		if (ZSTD_isError(more) || (in.pos == in.size && out.pos < room))
 			break;
 	}
 	ZSTD_freeDCtx(decompressor);
-	return !more && !plain.size;
+	return !more && !plain.size && sieve->decoded <= MAX_SYMBOLS;
 }
 
 static int by_offset(const void *left, const void *right)
@@ -155,7 +161,7 @@ static bool fill(struct op_cursor frame, struct op_wanted_offsets wanted,
 static bool damaged(const char *name, struct op_err *err)
 {
 	return op_fail(err, 0, "delete it, and it is kept anew when its code is next sampled",
-		       "the symbol list %s is damaged", name);
+		       "the symbol list %s is damaged, or larger than any real one", name);
 }
 
 bool op_symbol_list_read_some(int fd, const char *name, struct op_wanted_offsets wanted,

@@ -6,6 +6,7 @@
 #include "libop/memory.h"
 
 #define CHUNK ((size_t)128 * 1024)
+#define ANY_RATIO_BYTES ((uint64_t)64 << 20)
 
 struct op_perfdata_reader *op_perfdata_reader_create(int fd, uint64_t start, uint64_t end)
 {
@@ -71,7 +72,7 @@ static bool decompress_more(struct op_perfdata_reader *reader)
 {
 	struct op_buffer *plain = &reader->plain;
 	ZSTD_outBuffer out;
-	size_t result;
+	size_t result, before = reader->packed.pos;
 
 	if (!reader->decompressor)
 		reader->decompressor = ZSTD_createDCtx();
@@ -85,7 +86,11 @@ static bool decompress_more(struct op_perfdata_reader *reader)
 	result = ZSTD_decompressStream(reader->decompressor, &out, &reader->packed);
 	plain->size -= CHUNK - out.pos;
 	reader->may_hold_more = out.pos == CHUNK;
-	return !ZSTD_isError(result);
+	reader->packed_in_all += reader->packed.pos - before;
+	reader->plain_in_all += out.pos;
+	reader->too_dense = reader->plain_in_all > ANY_RATIO_BYTES &&
+			    reader->plain_in_all / OP_PERFDATA_MAX_RATIO > reader->packed_in_all;
+	return !ZSTD_isError(result) && !reader->too_dense;
 }
 
 static bool take_plain(struct op_perfdata_reader *reader, struct op_perfdata_record *record)

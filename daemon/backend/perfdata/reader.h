@@ -6,6 +6,8 @@
 #include "libop/bytes.h"
 
 #define OP_PERFDATA_HEADER_SIZE 8
+/* How far compressed records may unpack. Whole copies of an idle stack reach about 1,000 times. */
+#define OP_PERFDATA_MAX_RATIO 8192
 
 /* The records that perf adds to the kernel's. */
 enum op_perfdata_type {
@@ -30,12 +32,14 @@ struct op_perfdata_reader {
 	int fd;
 	uint64_t at, end; /* in the file */
 	bool broken;	  /* it stopped at something that is not a whole record */
+	bool too_dense;	  /* or because of OP_PERFDATA_MAX_RATIO */
 
 	ZSTD_DCtx *decompressor;
 	ZSTD_inBuffer packed;
 	bool may_hold_more; /* the decompressor filled all the room that it was given */
 	struct op_buffer plain;
 	size_t plain_used;
+	uint64_t packed_in_all, plain_in_all;
 
 	struct op_cursor unused; /* in the window */
 	unsigned char window[2 * (UINT16_MAX + 1)];

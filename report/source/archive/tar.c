@@ -31,10 +31,16 @@ int op_create_inside(const char *folder, const char *name)
 
 #define CHUNK 65536
 #define MAX_MEMBERS 1000000
+/* Binaries unpack to about 4 times their size, and OProfile's sparse tables to about 20. */
+#define MAX_RATIO 500
+#define ANY_RATIO_BYTES ((uint64_t)256 << 20)
+#define MAX_NAME_PARTS 256
+#define HEADER_BYTES 512
 #define ROOM_LEFT ((uint64_t)64 << 20)
 
 #define FUNCTIONS(X)                             \
 	X(archive_entry_copy_pathname)           \
+	X(archive_filter_bytes)                  \
 	X(archive_entry_filetype)                \
 	X(archive_entry_free)                    \
 	X(archive_entry_hardlink)                \
@@ -161,6 +167,32 @@ static enum unpacked unpack_data(struct archive *archive, struct archive_entry *
 	return got == 0 ? UNPACKED : CUT_SHORT;
 }
 
+static unsigned parts_of(const char *name)
+{
+	unsigned parts = 1;
+
+	for (; name && *name; name++)
+		parts += *name == '/';
+	return parts;
+}
+
+/* Takes what a member claims out of `room`, before any of it is unpacked. Each part of its name
+ * may become a directory. */
+static bool fits(struct archive_entry *entry, uint64_t *room)
+{
+	uint64_t size = (uint64_t)OP_MAX(lib.archive_entry_size(entry), 0) +
+			(uint64_t)HEADER_BYTES * parts_of(lib.archive_entry_pathname(entry));
+
+	return !__builtin_sub_overflow(*room, size, room);
+}
+
+static uint64_t allowance(const char *path)
+{
+	struct stat status;
+
+	return ANY_RATIO_BYTES + (stat(path, &status) ? 0 : MAX_RATIO * (uint64_t)status.st_size);
+}
+
 static enum unpacked unpack_member(struct archive *archive, struct archive_entry *entry,
 				   const char *folder, struct op_notes *notes)
 {
@@ -177,7 +209,9 @@ static enum unpacked unpack_member(struct archive *archive, struct archive_entry
 	errno = ENOSPC;
 	if (!has_room(folder, lib.archive_entry_size(entry)))
 		return NO_ROOM;
-	fd = op_create_inside(folder, name);
+	errno = ENAMETOOLONG;
+	if (parts_of(name) <= MAX_NAME_PARTS)
+		fd = op_create_inside(folder, name);
 	if (fd >= 0)
 		return unpack_data(archive, entry, fd);
 	if (errno == ENOSPC || errno == EDQUOT)
@@ -193,6 +227,7 @@ bool op_tar_unpack(const char *path, const char *folder, struct op_notes *notes,
 	OP_CLEANUP(free_archive) struct archive *archive = lib.archive_read_new();
 	enum unpacked unpacked = UNPACKED;
 	struct archive_entry *entry;
+	uint64_t allowed = allowance(path), room = allowed;
 	unsigned count = 0;
 	int result;
 
@@ -207,6 +242,11 @@ bool op_tar_unpack(const char *path, const char *folder, struct op_notes *notes,
 		if (++count > MAX_MEMBERS)
 			return op_fail(err, 0, "unpack it yourself, and give the directory",
 				       "%s holds more than %d files", path, MAX_MEMBERS);
+		/* Extended headers take no room on disk, but they take time. */
+		if (!fits(entry, &room) || (uint64_t)lib.archive_filter_bytes(archive, 0) > allowed)
+			return op_fail(err, 0, "if you trust it, unpack it and give the directory",
+				       "%s unpacks to more than %d times its size", path,
+				       MAX_RATIO);
 		unpacked = unpack_member(archive, entry, folder, notes);
 	}
 	if (unpacked == NO_ROOM)
