@@ -10,8 +10,8 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	tar -xzf "$TARBALL"
 	cd "opkit-$VERSION" || return
-	# The tarball's own tests run the unit tests.
-	DEB_BUILD_OPTIONS="nocheck parallel=$JOBS" CONFIGURE_FLAGS=--enable-werror \
+	# To save time. tests/fresh builds them with the optimiser and the unit tests.
+	DEB_BUILD_OPTIONS="nocheck noopt parallel=$JOBS" CONFIGURE_FLAGS=--enable-werror \
 		quietly dpkg-buildpackage --no-sign -Zgzip
 }
 

@@ -10,12 +10,13 @@ SPEC=$OPKIT_SOURCE/packaging/opkit.spec
 
 @test "the spec asks for every library that configure looks for" {
 	rpmspec -q --buildrequires "$SPEC" | sed -nE 's/^pkgconfig\(([^)]*)\).*/\1/p' | sort -u >asked
-	grep -oE '\$PKG_CONFIG --exists --print-errors "[^"\\]*"' "$OPKIT_SOURCE/configure" | cut -d'"' -f2 |
+	grep -oE 'CONFIG --exists --print-errors "[^"\\]*"' "$OPKIT_SOURCE/configure" | cut -d'"' -f2 |
 		grep -oE '\b[a-z][a-z0-9-]+' | sort -u >probed
 	contains "$(<probed)" popt
 	equal "$(comm -13 asked probed)" ""
 	# Only Debian has flavours of libcurl.
-	equal "$(rpmspec -q --recommends "$SPEC" | cut -d'(' -f1 | sort)" "$(loaded_libraries | sed s/-gnutls//)"
+	equal "$(rpmspec -q --queryformat '[%{RECOMMENDNAME}\n]' "$SPEC" | cut -d'(' -f1 | sort)" \
+		"$(loaded_libraries | sed s/-gnutls//)"
 }
 
 @test "the RPM builds, does its main job, and ends the daemon when it is removed" {
@@ -26,7 +27,7 @@ SPEC=$OPKIT_SOURCE/packaging/opkit.spec
 	cp rpm/RPMS/*/"opkit-$VERSION"-*.rpm opkit.rpm
 	new_root
 	rpm=(inside rpm --dbpath /tmp/db --nodeps)
-	requires=$("${rpm[@]}" -q --requires -p opkit.rpm)
+	requires=$(inside rpm -q --requires -p opkit.rpm)
 	contains "$requires" libpopt.so
 	[[ $requires != *libbfd* ]]
 
