@@ -131,6 +131,7 @@ OP_OPTIONAL_PKG([DEBUGINFOD], [libdebuginfod], [debug files from servers], [libd
 OP_OPTIONAL_PKG([LZMA], [liblzma], [.gnu_debugdata], [liblzma])
 OP_OPTIONAL_PKG([NCURSES], [ncurses], [oprep --top], [ncursesw])
 OP_OPTIONAL_PKG([KMOD], [libkmod], [module loading], [libkmod])
+OP_OPTIONAL_PKG([CAP], [libcap], [trimming of the daemon's capabilities], [libcap])
 OP_OPTIONAL_PKG([SECCOMP], [libseccomp], [system call filter for parsers], [libseccomp])
 OP_OPTIONAL_PKG([PROTOBUF], [protobuf-c], [pprof output], [libprotobuf-c zlib], [$have_protoc])
 OP_OPTIONAL_PKG([ARCHIVE], [libarchive], [archives], [libarchive])

@@ -3,31 +3,14 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "control/daemon.h"
+#include "libop/confine/sandbox.h"
 #include "libop/file.h"
 
 #define READY_FD 3
-
-/* The daemon outlives its caller, and must not hold the caller's pipes and locks open. */
-static void close_from(int first)
-{
-#ifdef SYS_close_range
-	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
-		return;
-#endif
-	OP_AUTO_DIR DIR *open_fds = opendir("/proc/self/fd");
-
-	for (struct dirent *entry; open_fds && (entry = readdir(open_fds));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-
-		if (fd >= first && fd != dirfd(open_fds))
-			close(fd);
-	}
-}
 
 static _Noreturn void become_daemon(const char *path, const struct op_words *arguments, int ready)
 {
@@ -50,7 +33,8 @@ static _Noreturn void become_daemon(const char *path, const struct op_words *arg
 	fcntl(STDERR_FILENO, F_SETFD, 0);
 	dup2(ready, READY_FD);
 	fcntl(READY_FD, F_SETFD, 0);
-	close_from(READY_FD + 1);
+	/* The daemon outlives its caller, and must not hold the caller's pipes and locks open. */
+	op_close_all_but((int[]){ READY_FD }, 1);
 	execv(path, (char **)argv);
 	op_err_set(&err, errno, "install opkit again", "cannot run %s", path);
 	op_message_send(READY_FD, op_reply_create(&err, NULL));

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "control/probe.h"
+#include "libop/confine/trust.h"
 #include "libop/file.h"
 #include "libop/settings/file.h"
 #include "libop/store/session.h"
-#include "libop/text.h"
 
 #define NOT_WRITABLE "run as root or choose another --session-dir, and check the free space"
 
@@ -42,21 +42,27 @@ bool op_sticky_prepare(struct op_sticky *sticky, const char *session_dir,
 	       op_settings_check(&sticky->settings, notes, err);
 }
 
-bool op_replace_file(const char *path, const struct op_buffer *contents, struct op_err *err)
+static int open_folder_of(const char *path)
 {
 	OP_AUTO_FREE char *folder = op_strndup(path, (size_t)(op_base_name(path) - path));
-	OP_AUTO_FREE char *draft = op_format("%s.%s.XXXXXX", folder, op_base_name(path));
-	OP_AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
-	struct stat parent;
+
+	return op_open_dir(folder);
+}
+
+bool op_replace_file(const char *path, const struct op_buffer *contents, struct op_err *err)
+{
+	struct op_draft_name draft = op_draft_name();
+	OP_AUTO_CLOSE int folder = open_folder_of(path);
+	OP_AUTO_CLOSE int fd = folder < 0 ? -1
+					  : openat(folder, draft.text,
+						   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return op_fail(err, errno, NOT_WRITABLE, "cannot write %s", path);
 	if (!op_write_all(fd, contents->bytes, contents->size) || fchmod(fd, 0644) != 0 ||
-	    stat(folder, &parent) != 0 ||
-	    (!geteuid() && parent.st_uid && fchown(fd, parent.st_uid, (gid_t)-1) != 0) ||
-	    fsync(fd) != 0 || rename(draft, path) != 0) {
+	    fsync(fd) != 0 || renameat(folder, draft.text, folder, op_base_name(path)) != 0) {
 		op_err_set(err, errno, NOT_WRITABLE, "cannot write %s", path);
-		unlink(draft);
+		unlinkat(folder, draft.text, 0);
 		return false;
 	}
 	return true;
@@ -72,10 +78,13 @@ void op_sticky_undo(struct op_sticky *sticky)
 {
 	struct op_err ignored;
 
-	if (sticky->written && sticky->before.size)
+	if (sticky->written && sticky->before.size) {
 		op_replace_file(sticky->path, &sticky->before, &ignored);
-	else if (sticky->written)
-		unlink(sticky->path);
+	} else if (sticky->written) {
+		OP_AUTO_CLOSE int folder = open_folder_of(sticky->path);
+
+		unlinkat(folder, op_base_name(sticky->path), 0);
+	}
 	sticky->written = false;
 }
 
@@ -90,12 +99,8 @@ void op_sticky_free(struct op_sticky *sticky)
 bool op_prepare_directory(const char *session_dir, const struct op_settings *settings,
 			  struct op_notes *notes, struct op_err *err)
 {
-	struct op_readers readers = { .user = (uid_t)-1 };
-	const char *sudo_user = getenv("SUDO_UID");
-	uint64_t number;
+	struct op_readers readers = { .user = op_sudo_user() };
 
-	if (!geteuid() && sudo_user && op_parse_number(sudo_user, &number))
-		readers.user = (uid_t)number;
 	return op_settings_group(settings, &readers.group, err) &&
 	       op_store_prepare(session_dir, &readers, notes, err);
 }

@@ -17,6 +17,7 @@ daemon_libopd_a_SOURCES += \
 	daemon/collect/sampler.c daemon/collect/sampler.h \
 	daemon/collect/ticking.c \
 	daemon/collect/watchdog.c daemon/collect/watchdog.h \
+	daemon/confine.c daemon/confine.h \
 	daemon/count/attribute.c daemon/count/attribute.h \
 	daemon/count/keys.c daemon/count/keys.h \
 	daemon/count/labels.c daemon/count/labels.h \

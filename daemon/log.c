@@ -8,14 +8,16 @@
 #include <unistd.h>
 
 #include "libop/clock.h"
+#include "libop/confine/trust.h"
 #include "libop/file.h"
 #include "libop/text.h"
 
+#define LOG_NAME "opd.log"
 #define MAX_LOG_BYTES (1 << 20)
 
 /* Both are set before any thread starts. */
 static enum op_log_level wanted_level = OP_LOG_CHANGES;
-static char log_path[PATH_MAX];
+static char log_dir[PATH_MAX];
 
 void op_log_set_level(enum op_log_level level)
 {
@@ -24,14 +26,15 @@ void op_log_set_level(enum op_log_level level)
 
 void op_log_to_file(const char *session_dir)
 {
-	snprintf(log_path, sizeof(log_path), "%s/opd.log", session_dir);
+	snprintf(log_dir, sizeof(log_dir), "%s", session_dir);
 }
 
 static void append_to_file(const char *text)
 {
+	OP_AUTO_CLOSE int dir = op_open_dir(log_dir);
 	OP_AUTO_CLOSE int fd =
-		open(log_path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
-		     0640);
+		openat(dir, LOG_NAME,
+		       O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0640);
 	struct stat status;
 
 	/* Someone else may own the directory, and have linked another file here. */
@@ -41,11 +44,8 @@ static void append_to_file(const char *text)
 	OP_AUTO_FREE char *line = op_format("%s %s\n", op_utc_text(op_wall_now()).text, text);
 
 	op_write_all(fd, line, strlen(line));
-	if (status.st_size > MAX_LOG_BYTES) {
-		OP_AUTO_FREE char *older = op_format("%s.1", log_path);
-
-		rename(log_path, older);
-	}
+	if (status.st_size > MAX_LOG_BYTES)
+		renameat(dir, LOG_NAME, dir, LOG_NAME ".1");
 }
 
 void op_log(enum op_log_level level, const char *format, ...)
@@ -61,7 +61,7 @@ void op_log(enum op_log_level level, const char *format, ...)
 
 	OP_AUTO_FREE char *printable = op_printable(text);
 
-	if (log_path[0])
+	if (log_dir[0])
 		append_to_file(printable);
 	else
 		fprintf(stderr, "opd: %s\n", printable);

@@ -7,7 +7,6 @@ libop_libop_a_SOURCES += \
 	libop/library.c libop/library.h \
 	libop/memory.c libop/memory.h \
 	libop/notes.c libop/notes.h \
-	libop/privileges.c libop/privileges.h \
 	libop/profile.c libop/profile.h \
 	libop/profile_copy.c libop/profile_copy.h \
 	libop/table.c libop/table.h \
@@ -15,6 +14,7 @@ libop_libop_a_SOURCES += \
 	libop/control/protocol.c libop/control/protocol.h \
 	libop/control/runtime.c libop/control/runtime.h
 
+include libop/confine/local.mk
 include libop/events/local.mk
 include libop/kept/local.mk
 include libop/settings/local.mk

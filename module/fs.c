@@ -81,7 +81,8 @@ int opkit_parse_number(struct file *file, const char __user *from, size_t size, 
 {
 	char text[32] = "";
 
-	if (!file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN))
+	if (!file_ns_capable(file, &init_user_ns, CAP_PERFMON) &&
+	    !file_ns_capable(file, &init_user_ns, CAP_SYS_ADMIN))
 		return -EPERM;
 	if (offset || size >= sizeof(text))
 		return -EINVAL;

@@ -58,7 +58,7 @@ static int buffer_open(struct inode *inode, struct file *file)
 {
 	int error;
 
-	if (!capable(CAP_SYS_ADMIN))
+	if (!perfmon_capable())
 		return -EPERM;
 	/* The stream's pids would mean other processes there. */
 	if (task_active_pid_ns(current) != &init_pid_ns)

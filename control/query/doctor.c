@@ -99,6 +99,7 @@ static const struct check {
 	op_check *examine;
 } checks[] = {
 	{ "paranoid", op_check_paranoid },
+	{ "capabilities", op_check_capabilities },
 	{ "kptr_restrict", op_check_kernel_names },
 	{ "locked-memory", op_check_locked_memory },
 	{ "descriptors", op_check_descriptors },

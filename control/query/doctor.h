@@ -1,6 +1,7 @@
 /* What the checks of --doctor share. Private to them. */
 #pragma once
 
+#include "libop/confine/privileges.h"
 #include "libop/settings/settings.h"
 
 enum op_level { FINE, LIMITED, BROKEN };
@@ -11,6 +12,7 @@ struct op_patient {
 	unsigned cpus;
 	int open_errno; /* of the plainest event */
 	long long paranoid;
+	op_capabilities capabilities; /* that the daemon would have */
 };
 
 struct op_finding {
@@ -28,5 +30,5 @@ typedef void op_check(const struct op_patient *patient, struct op_finding *findi
 /* Learns what the checks of the kernel all need. */
 void op_examine_kernel(struct op_patient *patient);
 
-op_check op_check_paranoid, op_check_kernel_names, op_check_locked_memory, op_check_descriptors,
-	op_check_rate, op_check_seccomp, op_check_pmu;
+op_check op_check_paranoid, op_check_capabilities, op_check_kernel_names, op_check_locked_memory,
+	op_check_descriptors, op_check_rate, op_check_seccomp, op_check_pmu;

@@ -2,35 +2,24 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/capability.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "control/probe.h"
 #include "control/query/doctor.h"
+#include "libop/confine/needs.h"
 #include "libop/events/pmu.h"
 #include "libop/file.h"
 #include "libop/text.h"
 
 #define SYSCTL(name) "/proc/sys/kernel/" name
-#define PERFMON_CAPABILITY 38 /* Linux 5.8; older headers lack its name */
 /* Rings below this lose samples on a busy CPU. */
 #define MODEST_RING_BYTES (132 << 10)
 #define SPARE_DESCRIPTORS 32
 
-static bool is_capable(unsigned capability)
+static bool may_sample_all(const struct op_patient *patient)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	return syscall(SYS_capget, &header, sets) == 0 &&
-	       (sets[capability / 32].effective >> capability % 32 & 1);
-}
-
-static bool may_sample_all(void)
-{
-	return is_capable(CAP_SYS_ADMIN) || is_capable(PERFMON_CAPABILITY);
+	return !op_missing_for_sampling(patient->capabilities);
 }
 
 static long long sysctl_or(const char *path, long long fallback)
@@ -42,6 +31,12 @@ static long long sysctl_or(const char *path, long long fallback)
 
 void op_examine_kernel(struct op_patient *patient)
 {
+	OP_AUTO_FREE char *daemon = NULL;
+	struct op_err ignored;
+
+	patient->capabilities = op_find_program("daemon", "opd", &daemon, &ignored)
+					? op_capabilities_of_program(daemon)
+					: op_capabilities_held();
 	patient->cpus = (unsigned)OP_MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	patient->open_errno = op_probe_spec("cpu-clock");
 	patient->paranoid = sysctl_or(SYSCTL("perf_event_paranoid"), 2);
@@ -54,7 +49,7 @@ void op_check_paranoid(const struct op_patient *patient, struct op_finding *find
 	if (access(SYSCTL("perf_event_paranoid"), F_OK) != 0) {
 		FIND(finding, BROKEN, "this kernel has no perf events");
 		FIX(finding, "boot a kernel built with CONFIG_PERF_EVENTS");
-	} else if (may_sample_all() || level <= 0) {
+	} else if (may_sample_all(patient)) {
 		FIND(finding, FINE,
 		     "perf_event_paranoid is %lld, and this user may sample the whole machine",
 		     level);
@@ -70,19 +65,40 @@ void op_check_paranoid(const struct op_patient *patient, struct op_finding *find
 	}
 }
 
+void op_check_capabilities(const struct op_patient *patient, struct op_finding *finding)
+{
+	OP_AUTO_NOTES struct op_notes missing = { 0 };
+	OP_AUTO_BUFFER struct op_buffer text = { 0 };
+
+	op_note_missing_capabilities(patient->capabilities, &missing);
+	if (!missing.count) {
+		FIND(finding, FINE, "opd gets all that --start needs");
+		return;
+	}
+	/* To one who has no use for the others, the first is enough. */
+	for (size_t i = 0; i < (may_sample_all(patient) ? missing.count : 1); i++)
+		op_put_format(&text, "%s%s", i ? "; " : "", missing.at[i]);
+	FIND(finding, LIMITED, "%s", op_buffer_text(&text));
+	FIX(finding, "%s",
+	    geteuid() ? "sudo opctl --start  # or give opd capabilities, as man opd shows"
+		      : "docker run --cap-add=NAME ...  # or in a systemd unit: "
+			"CapabilityBoundingSet=");
+}
+
 void op_check_kernel_names(const struct op_patient *patient, struct op_finding *finding)
 {
 	long long level = sysctl_or(SYSCTL("kptr_restrict"), 0);
 
 	/* The kernel's own rule for showing addresses in /proc/kallsyms. */
-	if ((level == 0 && patient->paranoid <= 1) || (level <= 1 && is_capable(CAP_SYSLOG))) {
+	if ((level == 0 && patient->paranoid <= 1) ||
+	    (level <= 1 && patient->capabilities & OP_CAP(SYSLOG))) {
 		FIND(finding, FINE, "kptr_restrict is %lld, and kernel functions can be named",
 		     level);
 		return;
 	}
 	FIND(finding, LIMITED,
 	     "kptr_restrict is %lld, and kernel addresses are hidden from this user", level);
-	if (is_capable(CAP_SYSLOG))
+	if (patient->capabilities & OP_CAP(SYSLOG))
 		FIX(finding, "sudo sysctl kernel.kptr_restrict=1");
 	else
 		FIX(finding, "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=%lld",
@@ -97,7 +113,8 @@ void op_check_locked_memory(const struct op_patient *patient, struct op_finding 
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
-	if (is_capable(CAP_IPC_LOCK) || patient->paranoid < 0 || limit.rlim_max == RLIM_INFINITY) {
+	if (patient->capabilities & OP_CAP(IPC_LOCK) || patient->paranoid < 0 ||
+	    limit.rlim_max == RLIM_INFINITY) {
 		FIND(finding, FINE, "no limit applies to this user's buffers");
 		return;
 	}
@@ -149,7 +166,8 @@ void op_check_seccomp(const struct op_patient *patient, struct op_finding *findi
 	op_read_file(AT_FDCWD, "/proc/self/status", 1 << 16, &status);
 
 	bool filtered = strstr(op_buffer_text(&status), "\nSeccomp:\t2");
-	bool paranoid = patient->open_errno == EACCES && patient->paranoid > 2 && !may_sample_all();
+	bool paranoid =
+		patient->open_errno == EACCES && patient->paranoid > 2 && !may_sample_all(patient);
 
 	if (!patient->open_errno || paranoid) {
 		FIND(finding, FINE, "%s",

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -11,23 +10,21 @@
 #include "control/actions.h"
 #include "control/daemon.h"
 #include "libop/file.h"
-#include "libop/store/disk.h"
+#include "libop/store/listing.h"
+#include "libop/store/reader.h"
 #include "libop/store/session.h"
 
 #define NOT_WRITABLE "choose a --session-dir that you can write to"
 
-static char *session_path(const char *session_dir, const char *name)
+static bool open_samples(struct op_folder *samples, const char *session_dir, struct op_err *err)
 {
-	return op_format("%s/samples/%s", session_dir, name);
+	return op_store_open_part(samples, session_dir, OP_SAMPLES_FOLDER, err);
 }
 
-/* What `current` links to, or NULL. */
-static char *last_run(const char *session_dir)
+static bool cannot_create(const struct op_run_session *session, int errnum, struct op_err *err)
 {
-	OP_AUTO_FREE char *current = session_path(session_dir, "current");
-	char target[NAME_MAX + 1] = "";
-
-	return readlink(current, target, sizeof(target) - 1) > 0 ? op_strdup(target) : NULL;
+	return op_fail(err, errnum, NOT_WRITABLE, "cannot create %s/%s", session->samples.path,
+		       session->name);
 }
 
 /* Such as run-20261225-050400, in UTC, so that names sort by time. */
@@ -43,23 +40,26 @@ static char *dated_name(const char *kind, unsigned attempt)
 }
 
 /* Takes over `name`. mkdir settles a race for it, even between hosts. */
-static bool make_session(const char *session_dir, char *name, struct op_run_session *session)
+static bool make_session(char *name, struct op_run_session *session)
 {
-	op_run_session_free(session);
+	free(session->name);
 	session->name = name;
-	session->path = session_path(session_dir, name);
-	session->is_new = mkdir(session->path, 0750) == 0;
+	session->is_new = mkdirat(session->samples.fd, name, 0750) == 0;
 	return session->is_new;
 }
 
-static bool make_dated_session(const char *session_dir, const char *kind,
-			       struct op_run_session *session, struct op_err *err)
+static bool make_dated_session(const char *kind, struct op_run_session *session, struct op_err *err)
 {
-	for (unsigned attempt = 1; !make_session(session_dir, dated_name(kind, attempt), session);
-	     attempt++)
+	for (unsigned attempt = 1; !make_session(dated_name(kind, attempt), session); attempt++)
 		if (errno != EEXIST)
-			return op_fail(err, errno, NOT_WRITABLE, "cannot create %s", session->path);
+			return cannot_create(session, errno, err);
 	return true;
+}
+
+static bool begin(struct op_run_session *session, const char *session_dir, struct op_err *err)
+{
+	op_run_session_free(session);
+	return open_samples(&session->samples, session_dir, err);
 }
 
 static bool check_name(const char *name, struct op_err *err)
@@ -78,45 +78,50 @@ static bool is_taken(const char *name, struct op_err *err)
 bool op_run_session_claim(const struct op_command *command, struct op_run_session *session,
 			  struct op_err *err)
 {
-	OP_AUTO_FREE char *last = command->append ? last_run(command->session_dir) : NULL;
+	if (!begin(session, command->session_dir, err))
+		return false;
+
+	OP_AUTO_FREE char *last =
+		command->append ? op_session_link(&session->samples, OP_CURRENT_SESSION) : NULL;
 	const char *name = command->name ?: last;
 
 	if (!name)
-		return make_dated_session(command->session_dir, "run", session, err);
+		return make_dated_session("run", session, err);
 	if (!check_name(name, err))
 		return false;
-	if (make_session(command->session_dir, op_strdup(name), session) ||
-	    (errno == EEXIST && command->append))
+	if (make_session(op_strdup(name), session) || (errno == EEXIST && command->append))
 		return true;
-	if (errno == EEXIST)
-		return is_taken(name, err);
-	return op_fail(err, errno, NOT_WRITABLE, "cannot create %s", session->path);
+	return errno == EEXIST ? is_taken(name, err) : cannot_create(session, errno, err);
 }
 
-static char *job_mark(const char *session, const char *job)
+static int open_session(const struct op_run_session *session, const char *name)
 {
-	return op_format("%s/.%s", session, job);
+	return openat(session->samples.fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 /* The session appears with its job's mark in it, so other nodes can tell it from an older one. */
-static bool make_marked_session(const char *session_dir, const char *job,
-				struct op_run_session *session, struct op_err *err)
+static bool make_marked_session(const char *job, struct op_run_session *session, struct op_err *err)
 {
-	OP_AUTO_FREE char *draft = session_path(session_dir, op_draft_name().text);
-	OP_AUTO_FREE char *drafted_mark = job_mark(draft, job);
-	OP_AUTO_FREE char *mark = job_mark(session->path, job);
+	struct op_draft_name draft = op_draft_name();
+	OP_AUTO_FREE char *mark = op_format(".%s", job);
+	int samples = session->samples.fd;
+	OP_AUTO_CLOSE int drafted =
+		mkdirat(samples, draft.text, 0750) ? -1 : open_session(session, draft.text);
 
-	session->is_new =
-		!mkdir(draft, 0750) && !mkdir(drafted_mark, 0750) && !rename(draft, session->path);
+	session->is_new = drafted >= 0 && !mkdirat(drafted, mark, 0750) &&
+			  !renameat(samples, draft.text, samples, session->name);
 	if (session->is_new)
 		return true;
 
 	int reason = errno;
 
-	op_remove_tree(AT_FDCWD, draft);
+	op_remove_tree(samples, draft.text);
 	if (reason != EEXIST && reason != ENOTEMPTY)
-		return op_fail(err, reason, NOT_WRITABLE, "cannot create %s", session->path);
-	return !access(mark, F_OK) || is_taken(session->name, err);
+		return cannot_create(session, reason, err);
+
+	OP_AUTO_CLOSE int existing = open_session(session, session->name);
+
+	return !faccessat(existing, mark, F_OK, 0) || is_taken(session->name, err);
 }
 
 bool op_run_session_share(const struct op_command *command, const char *job,
@@ -126,63 +131,59 @@ bool op_run_session_share(const struct op_command *command, const char *job,
 		return command->name ? op_run_session_claim(command, session, err)
 				     : op_fail(err, 0, "add --name=SESSION",
 					       "in a job, --append must be told which session");
+	if (!begin(session, command->session_dir, err))
+		return false;
 	if (!command->name)
-		return make_session(command->session_dir, op_strdup(job), session) ||
-		       errno == EEXIST ||
-		       op_fail(err, errno, NOT_WRITABLE, "cannot create %s", session->path);
-	op_run_session_free(session);
+		return make_session(op_strdup(job), session) || errno == EEXIST ||
+		       cannot_create(session, errno, err);
 	session->name = op_strdup(command->name);
-	session->path = session_path(command->session_dir, command->name);
-	return check_name(command->name, err) &&
-	       make_marked_session(command->session_dir, job, session, err);
+	return check_name(command->name, err) && make_marked_session(job, session, err);
 }
 
 void op_run_session_withdraw(const struct op_run_session *session, const char *job)
 {
-	OP_AUTO_FREE char *mark = job_mark(session->path, job);
-
 	if (!session->is_new)
 		return;
 
-	bool marked = !rmdir(mark);
+	OP_AUTO_FREE char *mark = op_format(".%s", job);
+	OP_AUTO_CLOSE int folder = open_session(session, session->name);
+	bool marked = !unlinkat(folder, mark, AT_REMOVEDIR);
 
-	if (rmdir(session->path) && marked)
-		mkdir(mark, 0750);
+	if (unlinkat(session->samples.fd, session->name, AT_REMOVEDIR) && marked)
+		mkdirat(folder, mark, 0750);
 }
 
 /* In one step, so that a report never finds the link missing. A real session of that name stays. */
-static bool point(const char *session_dir, const char *link, const char *target)
+static bool point(int samples, const char *link, const char *target)
 {
-	OP_AUTO_FREE char *path = session_path(session_dir, link);
-	OP_AUTO_FREE char *draft =
-		op_format("%s/samples/.%s-%s", session_dir, link, op_base_name(target));
+	OP_AUTO_FREE char *draft = op_format(".%s-%s", link, op_base_name(target));
 
-	unlink(draft);
-	if (symlink(target, draft) == 0 && rename(draft, path) == 0)
+	unlinkat(samples, draft, 0);
+	if (symlinkat(target, samples, draft) == 0 && renameat(samples, draft, samples, link) == 0)
 		return true;
 
 	int reason = errno;
 
-	unlink(draft);
+	unlinkat(samples, draft, 0);
 	errno = reason;
 	return false;
 }
 
 /* A `current` that a system-wide daemon left is kept as a saved session. */
-static bool set_aside(const char *session_dir, char **name, struct op_notes *notes,
+static bool set_aside(const char *session_dir, int samples, char **name, struct op_notes *notes,
 		      struct op_err *err)
 {
-	OP_AUTO_FREE char *current = session_path(session_dir, "current");
 	OP_CLEANUP(op_run_session_free) struct op_run_session kept = { 0 };
 	OP_AUTO_LOCK struct op_lock lock = OP_LOCK_NONE;
 
-	if (rmdir(current) == 0 || errno == ENOENT)
+	if (unlinkat(samples, OP_CURRENT_SESSION, AT_REMOVEDIR) == 0 || errno == ENOENT)
 		return true;
 	if (!op_lock_take(&lock, session_dir, OP_DAEMON_LOCK, 0, err) ||
-	    !make_dated_session(session_dir, "system", &kept, err))
+	    !begin(&kept, session_dir, err) || !make_dated_session("system", &kept, err))
 		return false;
-	if (rename(current, kept.path) != 0)
-		return op_fail(err, errno, NOT_WRITABLE, "cannot move %s", current);
+	if (renameat(samples, OP_CURRENT_SESSION, samples, kept.name) != 0)
+		return op_fail(err, errno, NOT_WRITABLE, "cannot move %s/current",
+			       kept.samples.path);
 	op_note(notes, "the system-wide samples that were current are now the session %s",
 		kept.name);
 	*name = op_strdup(kept.name);
@@ -193,20 +194,21 @@ bool op_run_session_publish(const char *session_dir, const struct op_run_session
 			    struct op_notes *notes, struct op_err *err)
 {
 	OP_AUTO_LOCK struct op_lock turn = OP_LOCK_NONE;
+	int samples = session->samples.fd;
 	struct op_err ignored;
 
 	/* Without a runtime directory, racing runs can at worst skip a `previous`. */
 	op_lock_take(&turn, session_dir, OP_CONTROL_LOCK, op_work_patience(), &ignored);
 
-	OP_AUTO_FREE char *last = last_run(session_dir);
+	OP_AUTO_FREE char *last = op_session_link(&session->samples, OP_CURRENT_SESSION);
 
-	if (!last && !set_aside(session_dir, &last, notes, err))
+	if (!last && !set_aside(session_dir, samples, &last, notes, err))
 		return false;
 	if (last && !strcmp(last, session->name))
 		return true;
 	if (last)
-		point(session_dir, "previous", last);
-	return point(session_dir, "current", session->name) ||
+		point(samples, "previous", last);
+	return point(samples, OP_CURRENT_SESSION, session->name) ||
 	       op_fail(err, errno, NOT_WRITABLE, "cannot link current to the session %s",
 		       session->name);
 }
@@ -214,23 +216,27 @@ bool op_run_session_publish(const char *session_dir, const struct op_run_session
 void op_run_session_abandon(const struct op_run_session *session)
 {
 	if (session->is_new)
-		op_remove_tree(AT_FDCWD, session->path);
+		op_remove_tree(session->samples.fd, session->name);
 }
 
 void op_run_session_free(struct op_run_session *session)
 {
 	free(session->name);
-	free(session->path);
+	if (session->samples.path)
+		op_folder_close(&session->samples);
 	*session = (struct op_run_session){ 0 };
 }
 
 void op_retire_current_link(const char *session_dir)
 {
-	OP_AUTO_FREE char *last = last_run(session_dir);
-	OP_AUTO_FREE char *current = session_path(session_dir, "current");
+	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
+	struct op_err ignored;
+	OP_AUTO_FREE char *last = open_samples(&samples, session_dir, &ignored)
+					  ? op_session_link(&samples, OP_CURRENT_SESSION)
+					  : NULL;
 
 	if (last) {
-		point(session_dir, "previous", last);
-		unlink(current);
+		point(samples.fd, "previous", last);
+		unlinkat(samples.fd, OP_CURRENT_SESSION, 0);
 	}
 }

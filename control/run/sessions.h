@@ -2,10 +2,11 @@
 #pragma once
 
 #include "control/command.h"
+#include "libop/store/disk.h"
 
 struct op_run_session {
 	char *name;
-	char *path;
+	struct op_folder samples; /* which holds it; open once it has a path */
 	bool is_new;
 };
 

@@ -19,6 +19,7 @@ struct op_plan {
 	bool after_exec;   /* sampling starts when `follow` calls exec */
 	unsigned ranks;	   /* if not 0: how many to expect by `attach`; `follow` is the collector */
 	const char *input; /* a recording's path */
+	int input_fd;	   /* and the file, which stays the planner's to close */
 
 	/* The backend's answers, filled in by `open`. A recording also replaces the events. */
 	struct op_notes warnings; /* for the status and reports, such as a lowered rate */
@@ -80,5 +81,5 @@ struct op_backend {
 
 /* The live backend of this name. */
 bool op_backend_named(const char *name, const struct op_backend **backend, struct op_err *err);
-/* The backend that reads this recording. */
-bool op_backend_for(const char *input, const struct op_backend **backend, struct op_err *err);
+/* Opens plan->input, and finds the backend that reads it. */
+bool op_backend_for(struct op_plan *plan, const struct op_backend **backend, struct op_err *err);

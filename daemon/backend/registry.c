@@ -27,9 +27,10 @@ bool op_backend_named(const char *name, const struct op_backend **backend, struc
 		       "there is no backend '%s'", name);
 }
 
-bool op_backend_for(const char *input, const struct op_backend **backend, struct op_err *err)
+bool op_backend_for(struct op_plan *plan, const struct op_backend **backend, struct op_err *err)
 {
-	OP_AUTO_CLOSE int fd = open(input, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const char *input = plan->input;
+	int fd = plan->input_fd = open(input, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	unsigned char head[64];
 	ssize_t size = fd < 0 ? -1 : pread(fd, head, sizeof(head), 0);
 

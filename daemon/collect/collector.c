@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/collect/plan.h"
+#include "daemon/confine.h"
 #include "daemon/log.h"
 #include "libop/control/tokens.h"
 
@@ -244,6 +245,7 @@ void op_collector_warnings(const struct op_collector *collector, struct op_notes
 
 	op_notes_add_all(warnings, &collector->plan.warnings);
 	op_notes_add_all(warnings, &collector->troubles);
+	op_confinement_warnings(warnings);
 	if (op_daemon_settings_text(collector->options, &text, &ignored) &&
 	    !is_in_force(collector, &text))
 		op_note(warnings, "the settings file has changed; opctl --start puts it in force");

@@ -1,8 +1,7 @@
 /* Making plans. */
 #include "daemon/collect/plan.h"
 
-#include <unistd.h>
-
+#include "libop/confine/trust.h"
 #include "libop/text.h"
 
 static bool has_kind(const struct op_plan *plan, enum op_event_kind kind)
@@ -64,10 +63,7 @@ void op_plan_add_facts(const struct op_plan *plan, struct op_profile *profile, o
 bool op_plan_prepare_store(const struct op_settings *settings, struct op_writer_setup *setup,
 			   struct op_readers *readers, struct op_notes *notes, struct op_err *err)
 {
-	const char *sudo = geteuid() ? NULL : getenv("SUDO_UID");
-	uint64_t user = 0;
-
-	readers->user = sudo && op_parse_number(sudo, &user) && user ? (uid_t)user : (uid_t)-1;
+	readers->user = op_sudo_user();
 	setup->readers = readers;
 	setup->max_disk = settings->max_disk;
 	setup->max_memory = settings->max_memory;

@@ -5,8 +5,10 @@
 
 #include "daemon/collect/plan.h"
 #include "daemon/collect/publisher.h"
+#include "daemon/confine.h"
 #include "daemon/count/attribute.h"
 #include "libop/clock.h"
+#include "libop/file.h"
 
 struct player {
 	struct op_sink sink;
@@ -15,6 +17,8 @@ struct player {
 	struct op_plan plan;
 	const struct op_backend *backend;
 	struct op_attributor attributor;
+	struct op_writer_setup store;
+	struct op_readers readers;
 	struct op_publisher *publisher;
 	/* Wall times of the tick under way, which its first sample begins. */
 	bool begun;
@@ -82,20 +86,15 @@ static bool play(struct player *player, void *self, struct op_err *err)
 	return outcome == OP_DRAINED_ENDED;
 }
 
-static bool store(struct player *player, void *self, const struct op_daemon_options *options,
-		  struct op_notes *notes, struct op_err *err)
+static bool store(struct player *player, void *self, struct op_err *err)
 {
 	char *host = player->plan.recording.host;
-	struct op_writer_setup setup = { .session_dir = options->session_dir,
-					 .session = options->name,
-					 .host = host };
-	struct op_readers readers;
 	struct op_err late;
 
 	if (!*host)
 		gethostname(host, sizeof(player->plan.recording.host) - 1);
-	if (!op_plan_prepare_store(&player->settings, &setup, &readers, notes, err) ||
-	    !op_publisher_create(&setup, false, &player->publisher, err))
+	player->store.host = host;
+	if (!op_publisher_create(&player->store, false, &player->publisher, err))
 		return false;
 	op_attributor_init(&player->attributor, &player->plan, host, 0);
 
@@ -116,16 +115,23 @@ bool op_store_recording(const struct op_daemon_options *options, struct op_notes
 	player->plan = (struct op_plan){ .settings = &player->settings,
 					 .session_dir = options->session_dir,
 					 .events = player->events,
-					 .input = options->input };
+					 .input = options->input,
+					 .input_fd = -1 };
+	player->store = (struct op_writer_setup){ .session_dir = options->session_dir,
+						  .session = options->name };
 
 	bool done = op_daemon_settings(options, &(struct op_buffer){ 0 }, &player->settings, err) &&
-		    op_backend_for(options->input, &player->backend, err) &&
+		    op_backend_for(&player->plan, &player->backend, err) &&
+		    op_plan_prepare_store(&player->settings, &player->store, &player->readers,
+					  notes, err) &&
+		    op_confine_converter(options->session_dir, err) &&
 		    player->backend->open(&player->plan, &self, err);
 
 	if (done) {
-		done = store(player, self, options, notes, err);
+		done = store(player, self, err);
 		player->backend->close(self);
 	}
+	op_close(&player->plan.input_fd);
 	op_notes_free(&player->plan.warnings);
 	op_settings_free(&player->settings);
 	return done;

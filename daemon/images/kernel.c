@@ -155,7 +155,6 @@ void op_kernel_configure(struct op_kernel *kernel, const struct op_settings *set
 		op_kernel_snapshot_take(&kernel->images->shelf, &kernel->snapshot);
 		kernel->has_snapshot = true;
 		kernel->text = kernel->snapshot.text;
-		op_each_bpf_function(found_bpf, kernel);
 	}
 	if (!kernel->image || strcmp(kernel->image->path, path) != 0)
 		replace_image(kernel, path);
@@ -169,6 +168,7 @@ struct op_kernel *op_kernel_create(struct op_images *images, const struct op_set
 	kernel->events_fd =
 		images->recording ? -1 : open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC);
 	op_kernel_configure(kernel, settings);
+	op_each_bpf_function(found_bpf, kernel);
 	return kernel;
 }
 

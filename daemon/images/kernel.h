@@ -35,6 +35,15 @@ uint64_t op_running_kernel_start(void);
 
 typedef void op_code_visitor(void *self, const char *name, struct op_kernel_text text);
 
+enum op_kernel_list { OP_KALLSYMS, OP_MODULES };
+
+/* Opens both now, so that they show addresses after the capabilities have gone. */
+void op_hold_kernel_lists(void);
+/* Or NULL. A list that is held has one reader at a time. */
+FILE *op_open_kernel_list(enum op_kernel_list which);
+
 /* What is loaded now, as far as this user may know. */
 void op_each_module(op_code_visitor *visit, void *self);
+/* Listing takes CAP_SYS_ADMIN, so it is done ahead, and the list is visited once. */
+void op_list_bpf_functions(void);
 void op_each_bpf_function(op_code_visitor *visit, void *self);

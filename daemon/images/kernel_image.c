@@ -18,15 +18,10 @@ struct boot_file {
 	uint64_t check;
 };
 
-static FILE *open_kallsyms(void)
-{
-	return fopen("/proc/kallsyms", "re");
-}
-
 static bool list_kernel(struct op_shelf *shelf, struct op_kernel_snapshot *snapshot)
 {
 	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *list = op_symbol_writer_create();
-	OP_AUTO_STREAM FILE *kallsyms = open_kallsyms();
+	OP_AUTO_STREAM FILE *kallsyms = op_open_kernel_list(OP_KALLSYMS);
 
 	if (!kallsyms)
 		return false;
@@ -62,7 +57,7 @@ static bool recall(struct op_shelf *shelf, const char *name, struct op_kernel_sn
 
 uint64_t op_running_kernel_start(void)
 {
-	OP_AUTO_STREAM FILE *kallsyms = open_kallsyms();
+	OP_AUTO_STREAM FILE *kallsyms = op_open_kernel_list(OP_KALLSYMS);
 
 	return kallsyms ? op_kallsyms_start(kallsyms) : 0;
 }
@@ -113,7 +108,7 @@ static void keep_kernel(struct op_image *image)
 
 static size_t list_owned(struct op_image *image, const char *owner, struct op_symbol_writer *list)
 {
-	OP_AUTO_STREAM FILE *kallsyms = open_kallsyms();
+	OP_AUTO_STREAM FILE *kallsyms = op_open_kernel_list(OP_KALLSYMS);
 	struct op_kernel_text text = ((struct kernel_image *)image)->text;
 
 	return kallsyms ? op_kallsyms_list_owned(kallsyms, owner, text, list) : 0;

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #include "daemon/images/elf_notes.h"
+#include "libop/confine/opener.h"
 #include "libop/file.h"
 #include "libop/text.h"
 
@@ -28,6 +30,30 @@ struct search {
 	const struct op_mapped_file *file;
 	struct op_located found;
 };
+
+static struct {
+	pthread_mutex_t lock;
+	struct op_opener opener;
+	bool started;
+} helper = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+void op_locate_through_opener(void)
+{
+	helper.started = op_opener_start(&helper.opener);
+}
+
+static int open_candidate(const char *path)
+{
+	OP_AUTO_NOTES struct op_notes unheard = { 0 };
+	int fd;
+
+	if (!helper.started || faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 || errno != EACCES)
+		return open(path, O_PATH | O_CLOEXEC);
+	pthread_mutex_lock(&helper.lock);
+	fd = op_opener_open(&helper.opener, path, &unheard);
+	pthread_mutex_unlock(&helper.lock);
+	return fd;
+}
 
 char *op_mapped_path(const struct op_mapping *map)
 {
@@ -55,7 +81,12 @@ int op_reopen(int path_fd)
 	OP_AUTO_FREE char *path = op_format("/proc/self/fd/%d", path_fd);
 
 	/* Without O_NONBLOCK, a lease on the file would make us wait for its holder. */
-	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	/* What the opener gave can be read already. */
+	if (fd < 0 && errno == EACCES && !(fcntl(path_fd, F_GETFL) & O_PATH))
+		fd = fcntl(path_fd, F_DUPFD_CLOEXEC, 0);
+	return fd;
 }
 
 static uint32_t file_system(int fd)
@@ -128,7 +159,7 @@ OP_PRINTF(2, 3) static bool try_path(struct search *search, const char *format, 
 	va_start(arguments, format);
 	vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	fd = open(path, O_PATH | O_CLOEXEC);
+	fd = open_candidate(path);
 	if (fd < 0 || fstat(fd, &status)) {
 		if (errno != ENOENT && errno != ENOTDIR && !op_starts_with(path, "/proc/"))
 			search->found.fault = OP_IMAGE_UNREADABLE;

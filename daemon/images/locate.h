@@ -30,6 +30,8 @@ struct op_located op_locate(const struct op_mapped_file *file);
 struct op_located op_locate_elsewhere(const struct op_mapped_file *file);
 /* For a recording: by name, or by build-id in perf's cache of binaries. */
 struct op_located op_locate_recorded(const struct op_mapped_file *file);
+/* From now on, a helper with our present rights opens the ELF files that we may not. */
+void op_locate_through_opener(void);
 /* The separate debug file, by build-id under the process's root or ours; O_PATH, or -1. */
 int op_locate_debug_file(const struct op_mapped_file *file);
 /* A descriptor that can be read, for one that was opened with O_PATH; or -1. */

@@ -11,22 +11,27 @@
 #include <unistd.h>
 
 #include "libop/clock.h"
+#include "libop/confine/trust.h"
 #include "libop/file.h"
+#include "libop/store/session.h"
 
 #define TOUCH_AFTER_SECONDS 600
 #define DISK_RESERVE ((uint64_t)64 << 20)
 
 int op_shelf_open(struct op_shelf *shelf)
 {
-	int folder = op_kept_folder(shelf->session_dir);
+	struct op_folder folder = OP_NO_FOLDER;
+	struct op_err err;
 
-	if (folder < 0 && errno == ENOENT) {
-		OP_AUTO_FREE char *path = op_format("%s/" OP_KEPT_FOLDER, shelf->session_dir);
+	if (!op_store_open_part(&folder, shelf->session_dir, OP_KEPT_FOLDER, &err) &&
+	    err.errnum == ENOENT) {
+		OP_AUTO_CLOSE int top = op_open_dir(shelf->session_dir);
 
-		mkdir(path, 0750);
-		folder = op_kept_folder(shelf->session_dir);
+		mkdirat(top, OP_KEPT_FOLDER, 0750);
+		op_store_open_part(&folder, shelf->session_dir, OP_KEPT_FOLDER, &err);
 	}
-	return folder;
+	free(folder.path);
+	return folder.fd;
 }
 
 bool op_shelf_has(struct op_shelf *shelf, const struct op_identity *identity,

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "libop/clock.h"
+#include "libop/confine/sandbox.h"
 #include "libop/control/protocol.h"
 #include "libop/file.h"
 
@@ -24,18 +25,6 @@ static _Noreturn void exit_with_outcome(int fd)
 	_exit(started ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-static void close_inherited(int keep)
-{
-	OP_AUTO_DIR DIR *open_files = opendir("/proc/self/fd");
-
-	for (const struct dirent *entry; open_files && (entry = readdir(open_files));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-
-		if (fd > STDERR_FILENO && fd != keep && fd != dirfd(open_files))
-			close(fd);
-	}
-}
-
 static bool leave_terminal(int *ready_fd)
 {
 	/* It may be one of the three that are about to be replaced. */
@@ -47,7 +36,7 @@ static bool leave_terminal(int *ready_fd)
 	*ready_fd = moved;
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(nothing, fd);
-	close_inherited(moved);
+	op_close_all_but(&moved, 1);
 	return true;
 }
 

@@ -8,6 +8,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "daemon/confine.h"
 #include "daemon/log.h"
 #include "daemon/service/commands.h"
 #include "daemon/service/detach.h"
@@ -150,6 +151,8 @@ static bool collect(struct service *service, struct op_daemon_options *options,
 		return false;
 	}
 	op_log(OP_LOG_CHANGES, "%s is ready, as process %d", PACKAGE_STRING, getpid());
+	if (!options->follow && !options->job)
+		op_confinement_warnings(notes);
 	op_answer(&options->ready_fd, NULL, notes);
 	op_notify_supervisor("READY=1");
 	service->waits[ALERT].fd = collector->sampler.alert_fd;
@@ -176,7 +179,8 @@ bool op_serve(struct op_daemon_options *options, struct op_err *err)
 
 	if (done && !options->foreground && !options->job)
 		op_log_to_file(options->session_dir);
-	done = done && open_waits(&service, options->follow || options->job, err) &&
+	done = done && op_confine_sampler(options, err) &&
+	       open_waits(&service, options->follow || options->job, err) &&
 	       (!options->job || serve_job(&service, options->meet, err)) &&
 	       (options->standalone || take_lock(&service, options->session_dir, err)) &&
 	       collect(&service, options, &notes, err);

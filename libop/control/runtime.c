@@ -9,22 +9,32 @@
 #include <xxhash.h>
 
 #include "libop/clock.h"
+#include "libop/confine/trust.h"
 #include "libop/file.h"
 
-char *op_session_dir(const char *option, enum op_session_default fallback)
+static const char *chosen_dir(const char *option, enum op_session_default fallback)
 {
 	const char *variable = getenv("OPKIT_SESSION_DIR");
 	struct stat status;
 
 	if (option && *option)
-		return op_absolute_path(option);
+		return option;
 	if (variable && *variable)
-		return op_absolute_path(variable);
+		return variable;
 	if (fallback == OP_DEFAULT_LOCAL ||
 	    (fallback == OP_DEFAULT_LOCAL_IF_PRESENT && !stat(OP_LOCAL_SESSION_DIR, &status) &&
 	     S_ISDIR(status.st_mode)))
-		return op_absolute_path(OP_LOCAL_SESSION_DIR);
-	return op_absolute_path(OP_SYSTEM_SESSION_DIR);
+		return OP_LOCAL_SESSION_DIR;
+	return OP_SYSTEM_SESSION_DIR;
+}
+
+char *op_session_dir(const char *option, enum op_session_default fallback)
+{
+	OP_AUTO_WAY struct op_way way;
+
+	/* A link that is not to be followed stays in the path, and whoever opens it refuses. */
+	op_way_follow(&way, chosen_dir(option, fallback), false);
+	return op_strdup(way.path);
 }
 
 /* A user's runtime directories, the preferred one first. Neither depends on the environment,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,19 +29,30 @@ static int mount_privately(void)
 	return -1;
 }
 
+static int held_tracefs = -1;
+
 static int open_tracefs(void)
 {
 	static const char *const places[] = { "kernel/tracing", "kernel/debug/tracing" };
 
+	if (held_tracefs >= 0)
+		return fcntl(held_tracefs, F_DUPFD_CLOEXEC, 0);
 	for (size_t i = 0; i < OP_LENGTH(places); i++) {
 		OP_AUTO_FREE char *path = op_format("%s/%s", op_sysfs(), places[i]);
 		int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		struct stat events;
 
-		if (dir >= 0 && faccessat(dir, "events", X_OK, 0) == 0)
+		/* Not by access(), which leaves capabilities out of account. */
+		if (dir >= 0 && fstatat(dir, "events/.", &events, 0) == 0)
 			return dir;
 		op_close(&dir);
 	}
 	return strcmp(op_sysfs(), "/sys") ? -1 : mount_privately();
+}
+
+void op_hold_tracefs(void)
+{
+	held_tracefs = open_tracefs();
 }
 
 static bool read_id(int tracefs, const char *name, uint64_t *id)

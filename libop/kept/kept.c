@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #include "libop/clock.h"
+#include "libop/confine/trust.h"
 #include "libop/file.h"
 #include "libop/text.h"
 
@@ -52,7 +53,7 @@ int op_kept_folder(const char *session_dir)
 {
 	OP_AUTO_FREE char *path = op_format("%s/" OP_KEPT_FOLDER, session_dir);
 
-	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return op_open_dir(path);
 }
 
 int op_kept_open(int folder, const struct op_identity *identity, enum op_kept_kind kind)

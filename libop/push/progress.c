@@ -8,22 +8,19 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "libop/confine/trust.h"
 #include "libop/file.h"
 
+#define FILE_NAME "push"
 #define MAGIC "opkpush1"
 /* Within one sector, so that a power cut leaves the old record or the new one. */
 #define RECORD_SIZE 512
 #define TROUBLE_SIZE (RECORD_SIZE - 9 * 8)
 
-static char *path_in(const char *session_dir)
-{
-	return op_format("%s/push", session_dir);
-}
-
 static int open_record(const char *session_dir, int flags)
 {
-	OP_AUTO_FREE char *path = path_in(session_dir);
-	int fd = open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0640);
+	OP_AUTO_CLOSE int dir = op_open_dir(session_dir);
+	int fd = openat(dir, FILE_NAME, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0640);
 	struct stat status;
 
 	if (fd >= 0 && (fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_nlink != 1)) {
@@ -85,12 +82,12 @@ bool op_push_progress_read(const char *session_dir, struct op_push_progress *pro
 void op_push_progress_begin(const char *session_dir, const char *url, int64_t now)
 {
 	uint64_t target = url ? XXH3_64bits(url, strlen(url)) : 0;
-	OP_AUTO_FREE char *path = path_in(session_dir);
+	OP_AUTO_CLOSE int dir = op_open_dir(session_dir);
 	struct op_push_progress progress;
 
 	if (url && op_push_progress_read(session_dir, &progress) && progress.target == target)
 		return;
-	unlink(path);
+	unlinkat(dir, FILE_NAME, 0);
 
 	OP_AUTO_CLOSE int fd = url ? open_record(session_dir, O_RDWR | O_CREAT | O_EXCL) : -1;
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "libop/confine/trust.h"
 #include "libop/file.h"
 #include "libop/settings/lines.h"
 #include "libop/settings/table.h"
@@ -17,10 +18,24 @@ char *op_settings_path(const char *session_dir)
 	return op_format("%s/settings", session_dir);
 }
 
+static bool refuse_author(const char *path, uid_t user, struct op_err *err)
+{
+	return op_fail(err, 0, "choose another --session-dir, or run as that user",
+		       "%s is not obeyed, because user %u can change what it says", path, user);
+}
+
+/* Whoever writes the settings chooses who reads the samples, and where they are sent. */
 bool op_settings_read(const char *path, struct op_buffer *text, struct op_err *err)
 {
-	if (op_read_file(AT_FDCWD, path, MAX_FILE_BYTES, text) || errno == ENOENT ||
-	    errno == ENOTDIR)
+	OP_AUTO_WAY struct op_way way;
+	OP_AUTO_CLOSE int fd = op_way_follow(&way, path, false) ? op_way_open(&way, O_RDONLY) : -1;
+	struct stat status;
+
+	if (way.link_owner != OP_NO_UID)
+		return refuse_author(path, way.link_owner, err);
+	if (fd >= 0 && !fstat(fd, &status) && !op_trusts(status.st_uid))
+		return refuse_author(path, status.st_uid, err);
+	if (fd >= 0 ? op_read_all(fd, MAX_FILE_BYTES, text) : errno == ENOENT || errno == ENOTDIR)
 		return true;
 	return op_fail(err, errno,
 		       errno == EACCES	 ? "run as root, or choose another --session-dir"

@@ -9,6 +9,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "libop/confine/trust.h"
 #include "libop/kept/kept.h"
 #include "libop/store/listing.h"
 #include "libop/store/session.h"
@@ -16,12 +17,12 @@
 
 #define ACCESS_ACL "system.posix_acl_access"
 #define DEFAULT_ACL "system.posix_acl_default"
-#define NO_USER ((uid_t)-1)
 #define NO_GROUP ((gid_t)-1)
 #define MAX_DEPTH 5
 
 struct grant {
-	uid_t users[2]; /* who ran sudo, and the directory's owner: sorted, and NO_USER if none */
+	uid_t users[2]; /* who ran sudo, and the directory's owner: sorted, and OP_NO_UID if none
+			 */
 	gid_t group;
 	bool by_group; /* there are no ACLs here */
 };
@@ -40,7 +41,7 @@ static void spell_acl(const struct grant *grant, bool folder, struct op_buffer *
 	op_put_u32(acl, POSIX_ACL_XATTR_VERSION);
 	put_entry(acl, ACL_USER_OBJ, rights | ACL_WRITE, UINT32_MAX);
 	for (size_t i = 0; i < OP_LENGTH(grant->users); i++)
-		if (grant->users[i] != NO_USER)
+		if (grant->users[i] != OP_NO_UID)
 			put_entry(acl, ACL_USER, rights, grant->users[i]);
 	put_entry(acl, ACL_GROUP_OBJ, 0, UINT32_MAX);
 	if (grant->group != NO_GROUP)
@@ -51,7 +52,7 @@ static void spell_acl(const struct grant *grant, bool folder, struct op_buffer *
 
 static bool is_empty(const struct grant *grant)
 {
-	return grant->users[0] == NO_USER && grant->group == NO_GROUP;
+	return grant->users[0] == OP_NO_UID && grant->group == NO_GROUP;
 }
 
 static bool share(const struct grant *grant, int fd, bool folder)
@@ -64,7 +65,7 @@ static bool share(const struct grant *grant, int fd, bool folder)
 		return !fchmod(fd, folder ? 0700 : 0600);
 	}
 	if (grant->by_group)
-		return !fchown(fd, NO_USER, grant->group) && !fchmod(fd, folder ? 02750 : 0640);
+		return !fchown(fd, OP_NO_UID, grant->group) && !fchmod(fd, folder ? 02750 : 0640);
 	spell_acl(grant, folder, &acl);
 	return !fsetxattr(fd, ACCESS_ACL, acl.bytes, acl.size, 0) &&
 	       (!folder || !fsetxattr(fd, DEFAULT_ACL, acl.bytes, acl.size, 0));
@@ -136,20 +137,25 @@ static gid_t private_group(uid_t uid)
 	return group.gr_gid;
 }
 
+static bool has_acls(int fd)
+{
+	return fgetxattr(fd, ACCESS_ACL, NULL, 0) >= 0 || errno != ENOTSUP;
+}
+
 static struct grant grant_for(const struct op_folder *top, const struct op_readers *readers,
 			      struct op_notes *notes)
 {
 	struct stat status;
-	uid_t user = readers && readers->user != geteuid() ? readers->user : NO_USER;
+	uid_t user = readers && readers->user != geteuid() ? readers->user : OP_NO_UID;
 	uid_t owner =
 		!fstat(top->fd, &status) && !geteuid() && status.st_uid && status.st_uid != user
 			? status.st_uid
-			: NO_USER;
+			: OP_NO_UID;
 	struct grant grant = { { OP_MIN(user, owner), OP_MAX(user, owner) },
 			       readers ? readers->group : NO_GROUP,
-			       fgetxattr(top->fd, ACCESS_ACL, NULL, 0) < 0 && errno == ENOTSUP };
+			       !has_acls(top->fd) };
 
-	if (!grant.by_group || grant.users[0] == NO_USER)
+	if (!grant.by_group || grant.users[0] == OP_NO_UID)
 		return grant;
 
 	gid_t own_group = grant.group == NO_GROUP ? private_group(grant.users[0]) : NO_GROUP;
@@ -161,8 +167,51 @@ static struct grant grant_for(const struct op_folder *top, const struct op_reade
 			top->path, grant.users[0]);
 	else
 		grant.group = own_group;
-	grant.users[0] = grant.users[1] = NO_USER;
+	grant.users[0] = grant.users[1] = OP_NO_UID;
 	return grant;
+}
+
+static bool refuse_owner(const struct op_folder *folder, uid_t owner, struct op_err *err)
+{
+	return op_fail(err, 0, "choose another --session-dir, or run as that user",
+		       "%s belongs to user %u, who could read what is stored there", folder->path,
+		       owner);
+}
+
+/* Where nobody else can write, it was given to its owner. Elsewhere it may be a trap. */
+static bool check_top(const struct op_folder *top, struct op_err *err)
+{
+	struct stat own, above;
+
+	if (fstat(top->fd, &own))
+		return op_disk_fail(err, "open", top, NULL);
+	return op_trusts(own.st_uid) ||
+	       (!fstatat(top->fd, "..", &above, 0) && op_trusts(above.st_uid) &&
+		!(above.st_mode & (S_IWGRP | S_IWOTH))) ||
+	       refuse_owner(top, own.st_uid, err);
+}
+
+static bool check_part(const struct op_folder *top, const struct op_folder *part,
+		       struct op_err *err)
+{
+	struct stat own, above;
+
+	if (fstat(part->fd, &own) || fstat(top->fd, &above))
+		return op_disk_fail(err, "open", part, NULL);
+	return op_trusts(own.st_uid) || own.st_uid == above.st_uid ||
+	       refuse_owner(part, own.st_uid, err);
+}
+
+bool op_store_open_part(struct op_folder *part, const char *session_dir, const char *name,
+			struct op_err *err)
+{
+	OP_AUTO_FOLDER struct op_folder top = OP_NO_FOLDER;
+
+	if (op_folder_open_path(&top, session_dir, err) && check_top(&top, err) &&
+	    op_folder_open(part, &top, name, err) && check_part(&top, part, err))
+		return true;
+	op_folder_close(part);
+	return false;
 }
 
 static bool prepare_folder(const struct op_folder *top, const char *name, const struct grant *grant,
@@ -172,7 +221,8 @@ static bool prepare_folder(const struct op_folder *top, const char *name, const 
 	bool fresh = !op_disk_exists(top, name);
 	struct stat status;
 
-	if (!(fresh ? op_folder_make : op_folder_open)(&folder, top, name, err))
+	if (!(fresh ? op_folder_make : op_folder_open)(&folder, top, name, err) ||
+	    !check_part(top, &folder, err))
 		return false;
 	if (faccessat(folder.fd, ".", W_OK | X_OK, AT_EACCESS))
 		return op_disk_fail(err, "write to", &folder, NULL);
@@ -218,10 +268,7 @@ bool op_store_prepare(const char *session_dir, const struct op_readers *readers,
 {
 	OP_AUTO_FOLDER struct op_folder top = OP_NO_FOLDER;
 
-	if (!op_make_dirs(session_dir, 0700))
-		return op_disk_fail(err, "create the session directory",
-				    &(struct op_folder){ -1, (char *)session_dir }, NULL);
-	if (!op_folder_open_path(&top, session_dir, err))
+	if (!op_folder_make_path(&top, session_dir, err) || !check_top(&top, err))
 		return false;
 
 	struct grant grant = grant_for(&top, readers, notes);
@@ -229,4 +276,27 @@ bool op_store_prepare(const char *session_dir, const struct op_readers *readers,
 	share_top(&top, &grant);
 	return prepare_folder(&top, OP_SAMPLES_FOLDER, &grant, err) &&
 	       prepare_folder(&top, OP_KEPT_FOLDER, &grant, err);
+}
+
+/* A missing one is no obstacle. */
+static bool is_ours_to_write(int dir, const char *name)
+{
+	struct stat status;
+
+	return fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) ||
+	       (status.st_uid == geteuid() && status.st_mode & S_IWUSR);
+}
+
+op_capabilities op_store_needs(const char *session_dir)
+{
+	OP_AUTO_WAY struct op_way way;
+	int nearest = op_way_follow(&way, session_dir, false) ? way.fd : way.parent;
+	OP_AUTO_CLOSE int readable = openat(nearest, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* The parent too, since a store that is deleted is made again. */
+	bool ours = !way.is_foreign && is_ours_to_write(way.parent, ".") &&
+		    is_ours_to_write(way.fd, ".") && is_ours_to_write(way.fd, OP_SAMPLES_FOLDER) &&
+		    is_ours_to_write(way.fd, OP_KEPT_FOLDER);
+
+	return (ours ? 0 : OP_CAP(DAC_OVERRIDE)) |
+	       (has_acls(readable) ? 0 : OP_CAP(CHOWN) | OP_CAP(FSETID));
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "libop/clock.h"
+#include "libop/confine/trust.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define MAX_TREE_DEPTH 8
@@ -53,15 +54,32 @@ void op_disk_err(struct op_err *err, const char *verb, const struct op_folder *f
 		   name ? "/" : "", name ? name : "");
 }
 
-bool op_folder_open_path(struct op_folder *folder, const char *path, struct op_err *err)
+static bool reach(struct op_folder *folder, const char *path, bool make, struct op_err *err)
 {
+	OP_AUTO_WAY struct op_way way;
+
 	folder->path = op_strdup(path);
-	folder->fd = open(path, FOLDER_FLAGS);
+	folder->fd = op_way_follow(&way, path, make) ? op_way_open(&way, O_DIRECTORY) : -1;
 	if (folder->fd >= 0)
 		return true;
-	op_disk_err(err, "open", folder, NULL);
+	if (way.link_owner == OP_NO_UID)
+		op_disk_err(err, make ? "create the session directory" : "open", folder, NULL);
+	else
+		op_err_set(err, 0, "if you trust it, name the place that it leads to",
+			   "%s leads through a link of user %u, which is not followed", path,
+			   way.link_owner);
 	op_folder_close(folder);
 	return false;
+}
+
+bool op_folder_open_path(struct op_folder *folder, const char *path, struct op_err *err)
+{
+	return reach(folder, path, false, err);
+}
+
+bool op_folder_make_path(struct op_folder *folder, const char *path, struct op_err *err)
+{
+	return reach(folder, path, true, err);
 }
 
 bool op_folder_open(struct op_folder *folder, const struct op_folder *parent, const char *name,

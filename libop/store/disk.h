@@ -29,8 +29,9 @@ struct op_folder {
 #define OP_NO_FOLDER ((struct op_folder){ .fd = -1 })
 #define OP_AUTO_FOLDER OP_CLEANUP(op_folder_close)
 
-/* The one exception: the path that the user gave may pass through links. */
+/* The exception: the path that the user gave may pass through trusted users' links. */
 bool op_folder_open_path(struct op_folder *folder, const char *path, struct op_err *err);
+bool op_folder_make_path(struct op_folder *folder, const char *path, struct op_err *err);
 bool op_folder_open(struct op_folder *folder, const struct op_folder *parent, const char *name,
 		    struct op_err *err);
 /* Opens it, after making it durably if it is missing. */

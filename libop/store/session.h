@@ -4,7 +4,8 @@
 
 #include <sys/types.h>
 
-#include "libop/notes.h"
+#include "libop/confine/privileges.h"
+#include "libop/store/disk.h"
 
 /* Who may read the store besides its owner. */
 struct op_readers {
@@ -16,6 +17,12 @@ struct op_readers {
  * lets `readers` read what is there and whatever is made there later. */
 bool op_store_prepare(const char *session_dir, const struct op_readers *readers,
 		      struct op_notes *notes, struct op_err *err);
+/* Opens samples/ or images/ to add to it. Like the above, it refuses what an untrusted user may
+ * have laid there. */
+bool op_store_open_part(struct op_folder *part, const char *session_dir, const char *name,
+			struct op_err *err);
+/* What root needs to write a store in this place, and to share it. */
+op_capabilities op_store_needs(const char *session_dir);
 /* Refuses what cannot name a saved session: a path, a hidden name, "current" or "history". */
 bool op_check_session_name(const char *name, struct op_err *err);
 bool op_store_reset(const char *session_dir, struct op_err *err);

@@ -38,11 +38,9 @@ struct op_writer {
 
 static bool open_session(struct op_writer *writer, struct op_err *err)
 {
-	OP_AUTO_FOLDER struct op_folder top = OP_NO_FOLDER;
 	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
 
-	if (!op_folder_open_path(&top, writer->session_dir, err) ||
-	    !op_folder_open(&samples, &top, OP_SAMPLES_FOLDER, err))
+	if (!op_store_open_part(&samples, writer->session_dir, OP_SAMPLES_FOLDER, err))
 		return false;
 
 	/* Left by --run, whose session keeps its own name. */
@@ -168,12 +166,10 @@ static bool append_downtime(const struct op_writer *writer, struct op_seat *seat
 /* After a reset while no daemon ran, the gap belongs with what was set aside. */
 static bool append_downtime_to_history(const struct op_writer *writer, struct op_err *err)
 {
-	OP_AUTO_FOLDER struct op_folder top = OP_NO_FOLDER;
 	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
 	OP_AUTO_SEAT struct op_seat seat = OP_NO_SEAT;
 
-	return op_folder_open_path(&top, writer->session_dir, err) &&
-	       op_folder_open(&samples, &top, OP_SAMPLES_FOLDER, err) &&
+	return op_store_open_part(&samples, writer->session_dir, OP_SAMPLES_FOLDER, err) &&
 	       op_folder_open(&seat.session, &samples, OP_HISTORY_SESSION, err) &&
 	       op_seat_take_over(&seat, writer->host, err) && append_downtime(writer, &seat, err);
 }

@@ -5,10 +5,11 @@
 #include <sys/stat.h>
 
 #include "libop/clock.h"
+#include "libop/confine/opener.h"
+#include "libop/confine/trust.h"
 #include "libop/file.h"
 #include "libop/kept/kept.h"
 #include "libop/text.h"
-#include "report/symbols/opener.h"
 
 #define LARGEST_SOURCE (256 << 20)
 #define MOST_NOTED 5
@@ -19,20 +20,21 @@ struct source {
 	struct op_buffer bytes;
 };
 
+/* What is known of the file that was profiled. */
+struct origin {
+	const char *path;
+	uid_t owner;	  /* OP_NO_UID when it is not known */
+	int64_t built_by; /* it existed at this time, in seconds; INT64_MAX when nothing says so */
+};
+
 struct op_sources {
 	const struct op_report *report;
 	const char *root;
 	struct op_strings files;
+	op_id last_image; /* hashing is dear, and its files are mostly read in a row */
+	struct origin last_origin;
 	OP_ARRAY(struct source *) by_file; /* by id, less 1 */
 	unsigned missing;
-};
-
-/* What is known of the file that was profiled. */
-struct origin {
-	const char *path;
-	bool present;
-	uid_t owner;
-	int64_t built_by; /* it existed at this time, in seconds; INT64_MAX when nothing says so */
 };
 
 struct op_sources *op_sources_create(const struct op_report *report)
@@ -62,6 +64,30 @@ void op_sources_destroy(struct op_sources *sources)
 	free(sources);
 }
 
+/* Anyone can run a binary of their own under another's path, in a mount namespace. So with
+ * privileges, the file there now speaks for the profiled one only if it has the same content. */
+static uid_t owner_of(const char *path, const struct op_identity *profiled)
+{
+	OP_AUTO_CLOSE int fd = op_open_regular(path);
+	struct op_identity found;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return OP_NO_UID;
+	if (op_is_privileged() && op_identity_known(profiled) &&
+	    (!op_identity_of_file(fd, &found) || memcmp(&found, profiled, sizeof(found)) != 0))
+		return OP_NO_UID;
+	return status.st_uid;
+}
+
+/* Or one user's binary could put another's secrets in a report that root passes on. */
+static bool may_show(const char *path, const struct stat *source, uid_t binary_owner)
+{
+	if (op_is_privileged())
+		return op_is_open_to(binary_owner, path, source);
+	return source->st_mode & S_IROTH || source->st_uid == binary_owner;
+}
+
 static struct origin origin_of(const struct op_sources *sources, op_id image)
 {
 	const struct op_report *report = sources->report;
@@ -71,10 +97,7 @@ static struct origin origin_of(const struct op_sources *sources, op_id image)
 	OP_AUTO_FREE char *path = op_format("%s%s", sources->root, origin.path);
 	struct stat status;
 
-	if (lstat(path, &status) == 0) {
-		origin.present = true;
-		origin.owner = status.st_uid;
-	}
+	origin.owner = owner_of(path, &row->identity);
 	if (stat(path, &status) == 0)
 		origin.built_by = OP_MIN(origin.built_by, status.st_mtime);
 	/* The file at the path may be a later build. */
@@ -115,9 +138,7 @@ static const char *read_from(const struct op_sources *sources, struct source *so
 
 	if (fd < 0 || fstat(fd, &status) != 0)
 		return errno == ENOEXEC ? "it is not a regular file" : strerror(errno);
-	/* Or one user's binary could put another's secrets in a report that root passes on. */
-	if (!user_chose && !(status.st_mode & S_IROTH) &&
-	    !(origin->present && origin->owner == status.st_uid))
+	if (!user_chose && !may_show(path, &status, origin->owner))
 		return "it is private, and not known to be the binary's owner's";
 	if (status.st_size > LARGEST_SOURCE)
 		return "it is over 256M";
@@ -171,7 +192,11 @@ static bool search(const struct op_sources *sources, struct source *source, cons
 
 static void load(struct op_sources *sources, struct source *source, const char *file, op_id image)
 {
-	struct origin origin = origin_of(sources, image);
+	if (image != sources->last_image)
+		sources->last_origin = origin_of(sources, image);
+	sources->last_image = image;
+
+	struct origin origin = sources->last_origin;
 	OP_AUTO_FREE char *path = op_format("%s%s", *file == '/' ? sources->root : "", file);
 	const struct op_words *bases = &sources->report->request->annotate.base_dirs;
 	bool moved = without_base(bases, file) != file;

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "libop/clock.h"
+#include "libop/confine/privileges.h"
 #include "libop/control/protocol.h"
 #include "libop/library.h"
-#include "libop/privileges.h"
 #include "libop/text.h"
 
 /* Half of what the server allows a whole tenant. */
@@ -99,7 +99,7 @@ bool op_courier_create(const struct op_push_target *target, struct op_courier **
 {
 	if (!load_library("--push", err))
 		return false;
-	if ((!geteuid() && !op_become_nobody()) || !op_drop_capabilities())
+	if ((!geteuid() && !op_become_nobody()) || !op_keep_capabilities(0))
 		return op_fail(err, errno, "run it as another user than root",
 			       "cannot give up privileges before using the network");
 

@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include "libop/clock.h"
+#include "libop/confine/call_filter.h"
 #include "libop/file.h"
 #include "libop/push/progress.h"
 #include "libop/store/reader.h"
+#include "libop/store/session.h"
 #include "report/format/pprof/encode.h"
 #include "report/push/courier.h"
 
@@ -169,11 +171,24 @@ static bool conclude(const struct push *push, struct op_err *err)
 	return true;
 }
 
+/* The daemon's child has read its credentials, and goes on to read the store as its owner. */
+static bool confine(const char *session_dir, struct op_err *err)
+{
+	op_capabilities to_reach_store =
+		op_store_needs(session_dir) & OP_CAP(DAC_OVERRIDE) ? OP_CAP(DAC_READ_SEARCH) : 0;
+
+	return ((geteuid() || op_prepare_for_nobody()) && op_keep_capabilities(to_reach_store) &&
+		op_filter_calls(OP_CALLS_OF_COURIER)) ||
+	       op_fail(err, errno, "check the container's or the service's security settings",
+		       "cannot give up privileges before reading the store");
+}
+
 static bool run(struct push *push, struct op_err *err)
 {
 	const struct op_request *request = push->request;
 
-	if (!op_push_target_load(&push->target, request->push, request->push_config, err))
+	if (!op_push_target_load(&push->target, request->push, request->push_config, err) ||
+	    (request->push_resume && !confine(request->session_dir, err)))
 		return false;
 	if (push->target.max_age)
 		push->oldest = push->now - push->target.max_age +

@@ -8,21 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libop/confine/opener.h"
+#include "libop/confine/sandbox.h"
 #include "libop/file.h"
 #include "report/source/source.h"
-
-/* Holding on to the output would keep a pipeline from ending. */
-static void close_all_but(int kept)
-{
-	OP_AUTO_DIR DIR *open_files = opendir("/proc/self/fd");
-
-	for (struct dirent *entry; open_files && (entry = readdir(open_files));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-
-		if (fd != kept && fd != dirfd(open_files))
-			close(fd);
-	}
-}
 
 /* The sweeper's answer. It makes the directory itself, so that there never is one without it. */
 struct made {
@@ -39,7 +28,9 @@ static _Noreturn void make_and_sweep(int fd, const char *parent)
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	setpgid(0, 0);
-	close_all_but(fd);
+	/* Holding on to the output would keep a pipeline from ending. */
+	op_detach_child(fd);
+	op_close_all_but(&fd, 1);
 	snprintf(made.path, sizeof(made.path), "%s/oprep.XXXXXX", parent);
 	made.errnum = mkdtemp(made.path) ? 0 : errno;
 	if (op_write_all(fd, &made, sizeof(made)))

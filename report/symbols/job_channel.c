@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
+#include "libop/confine/sandbox.h"
 #include "libop/file.h"
-#include "libop/sandbox.h"
 
 #define LEAST_MEMORY (UINT64_C(2) << 30)
 

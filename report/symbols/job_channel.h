@@ -1,8 +1,8 @@
 /* What passes over a job's socket. Private to jobs.c and job_channel.c. */
 #pragma once
 
+#include "libop/confine/opener.h"
 #include "report/symbols/jobs.h"
-#include "report/symbols/opener.h"
 
 /* A child writes frames: a u8 kind, a u32 size, and that many bytes. */
 enum op_frame_kind {

@@ -1,7 +1,7 @@
 /* Chooses a reader for an image's debug data, and holds the two small ones. */
 #include "report/symbols/lines.h"
 
-#include "libop/sandbox.h"
+#include "libop/confine/sandbox.h"
 #include "report/symbols/gopclntab.h"
 
 #define MOST_INLINED 1024

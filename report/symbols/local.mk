@@ -1,5 +1,3 @@
-libop_libop_a_SOURCES += libop/sandbox.c libop/sandbox.h
-
 report_liboprep_a_SOURCES += \
 	report/symbols/answer.c report/symbols/take_answers.c report/symbols/resolved.h \
 	report/symbols/binary.c report/symbols/binary.h \
@@ -13,7 +11,6 @@ report_liboprep_a_SOURCES += \
 	report/symbols/jobs.c report/symbols/jobs.h \
 	report/symbols/lines.c report/symbols/lines.h \
 	report/symbols/names.c report/symbols/explain.c report/symbols/keep_names.c report/symbols/names.h \
-	report/symbols/opener.c report/symbols/opener.h \
 	report/symbols/packages.c report/symbols/packages.h \
 	report/symbols/progress.c report/symbols/progress.h \
 	report/symbols/search.c report/symbols/search.h \

@@ -6,8 +6,8 @@
 #include <elf.h>
 #include <sys/mman.h>
 
+#include "libop/confine/sandbox.h"
 #include "libop/file.h"
-#include "libop/sandbox.h"
 
 /* The columns of a package's index that frames need; the last is DWARF 5's alone. */
 static const char *const column_names[] = { [1] = ".debug_info.dwo",

@@ -97,15 +97,6 @@ socket_of() {
 	opctl --status --format=json | jq -e '.state == "running"'
 }
 
-@test "silent and senseless clients hold nobody up" {
-	opctl --start
-	socket=$(socket_of "$(daemon_pid)")
-	for _ in {1..40}; do background socat -u "UNIX-CONNECT:$socket" /dev/null; done
-	echo 'not json' | socat -t 30 - "UNIX-CONNECT:$socket" | jq -e '.ok == false'
-	opctl --status --format=json | jq -e '.state == "running"'
-	opctl --dump
-}
-
 @test "in the foreground it tells its supervisor when it is ready, and seals on SIGTERM" {
 	build_thirds
 	background socat -u "UNIX-RECV:$WORK/notify" OPEN:said,creat

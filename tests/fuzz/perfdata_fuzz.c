@@ -45,9 +45,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	static struct op_event events[OP_MAX_EVENTS];
 	OP_AUTO_CLOSE int fd = memfd_create("recording", 0);
-	OP_AUTO_FREE char *path = op_format("/proc/self/fd/%d", fd);
 	struct op_settings settings = { .callgraph = 1 };
-	struct op_plan plan = { .settings = &settings, .events = events, .input = path };
+	struct op_plan plan = {
+		.settings = &settings, .events = events, .input = "fuzz", .input_fd = fd
+	};
 	struct checker checker = { .sink.accept = check, .plan = &plan };
 	struct op_err err;
 	void *self;

@@ -142,6 +142,11 @@ setup_file() {
 	contains "$(ask '.notes[]')" throttled
 }
 
+@test "CAP_PERFMON serves both backends, and paranoid level 3 takes CAP_SYS_ADMIN" {
+	passed capability_levels
+	holds "$(ask '[.rows[] | select(.symbol == "large_share") | .samples] | add' --symbols) > 20"
+}
+
 @test "--run exits 125 with the sysctl at paranoid level 3, and works at 2" {
 	passed paranoid_levels
 	weighs_as_truth "$OUT/paranoid_levels.truth"

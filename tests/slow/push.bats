@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Pushing, against a loopback stand-in for Pyroscope that reads profiles with pprof's own reader.
-# Packages: golang-go golang-github-google-pprof-dev
+# Packages: strace golang-go golang-github-google-pprof-dev
 load ../lib/common
 
 setup_file() {
@@ -175,4 +175,18 @@ pushed() {
 	pushed '.too_old > 200'
 	opctl --status --format=json | jq -e '.warnings | any(contains("401"))'
 	equal "$(got 'map(.apps[] | split("/") | last | select(IN("early", "stale", "fresh"))) | unique[]')" fresh
+}
+
+@test "the daemon's oprep reads the store without capabilities, and connects as nobody" {
+	need_root
+	serve
+	opctl --tick=1h --push="$url" --start
+	"$app" 0.2
+	opctl --shutdown
+	strace -o calls -e trace=capset,seccomp,openat,setresuid,connect \
+		oprep --push="$url" --push-resume --step=600
+	equal "$(sed -nE 's/^capset.*permitted=0,.* = 0$/bare/p; s/^seccomp.*FILTER, 0, .len.* = 0$/filtered/p
+		s/^openat.*"samples".*/reads/p; s/^setresuid.65534, 65534, 65534. += 0/nobody/p
+		s/^connect.*AF_INET.*/connects/p' calls | uniq | xargs)" "bare filtered reads nobody connects"
+	holds "$(got 'map(.functions.large_share) | add') > 20"
 }

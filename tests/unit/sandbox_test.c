@@ -5,11 +5,14 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libop/confine/privileges.h"
+#include "libop/confine/sandbox.h"
+#include "libop/confine/write_limit.h"
 #include "libop/file.h"
-#include "libop/sandbox.h"
 #include "report/symbols/jobs.h"
 #include "tests/unit/unit.h"
 
@@ -97,6 +100,53 @@ TEST(is_killed_past_its_cpu_time)
 	assert_int_equal(confined_status(spin), -SIGKILL);
 }
 
+static bool has_landlock(void)
+{
+#ifdef SYS_landlock_create_ruleset
+	return syscall(SYS_landlock_create_ruleset, NULL, 0, 1) >= 3;
+#else
+	return false;
+#endif
+}
+
+static void act_as_converter(const char *top)
+{
+	REQUIRE(chdir(top) == 0 && mkdir("inside", 0700) == 0);
+	int outside = open("outside", O_RDWR | O_CREAT, 0600);
+
+	REQUIRE(op_keep_capabilities(0));
+	op_limit_writes_to(open("inside", O_PATH));
+	REQUIRE(open("inside/file", O_WRONLY | O_CREAT, 0600) >= 0);
+	REQUIRE(open("outside", O_RDONLY) >= 0);
+	if (has_landlock()) {
+		REQUIRE(open("outside", O_WRONLY) < 0 && errno == EACCES);
+		REQUIRE(open("outside", O_RDONLY | O_TRUNC) < 0 && errno == EACCES);
+		REQUIRE(rename("outside", "inside/moved") < 0 && mkdir("beside", 0700) < 0);
+	}
+	REQUIRE(op_filter_calls(OP_CALLS_OF_READER));
+	if (HAVE_SECCOMP) {
+		REQUIRE(socket(AF_UNIX, SOCK_STREAM, 0) < 0 && errno == ENOSYS);
+		REQUIRE(fchmod(outside, 0644) < 0 && errno == ENOSYS);
+	}
+}
+
+TEST(a_reader_has_no_network_and_writes_in_one_place)
+{
+	char top[] = "/tmp/sandbox_test.XXXXXX";
+	int status;
+
+	assert_non_null(mkdtemp(top));
+	pid_t child = fork();
+
+	if (child == 0) {
+		act_as_converter(top);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	op_remove_tree(AT_FDCWD, top);
+	assert_int_equal(status, 0);
+}
+
 enum behaviour { LARGE_ANSWER, CRASH_MIDWAY, NONSENSE, ASK_FOR_FILES, BEHAVIOURS };
 
 struct outcome {
@@ -112,6 +162,7 @@ static void behave(void *context, size_t index, struct op_job *job)
 	size_t size = index == LARGE_ANSWER ? 3000000 : 1;
 
 	if (index == ASK_FOR_FILES) {
+		REQUIRE(geteuid() != 0 && (!HAVE_SECCOMP || socket(AF_UNIX, SOCK_STREAM, 0) < 0));
 		REQUIRE(op_job_open(job, outcome->elf_path) >= 0);
 		REQUIRE(op_job_open(job, outcome->text_path) < 0 && errno == ENOEXEC);
 		REQUIRE(op_job_open(job, "") < 0 && errno == ENOENT);
@@ -173,6 +224,7 @@ int main(void)
 		cmocka_unit_test(keeps_only_its_descriptors_and_memory),
 		cmocka_unit_test(cannot_reach_outside),
 		cmocka_unit_test(is_killed_past_its_cpu_time),
+		cmocka_unit_test(a_reader_has_no_network_and_writes_in_one_place),
 		cmocka_unit_test(one_bad_child_spoils_no_other),
 	};
 

@@ -106,7 +106,7 @@ static bool explain_open(int errnum, struct op_err *err)
 			       "opkit.ko cannot allocate its buffers");
 	case EACCES:
 	case EPERM:
-		return op_fail(err, errnum, "run as root, with CAP_SYS_ADMIN",
+		return op_fail(err, errnum, "run as root, with CAP_PERFMON",
 			       "cannot open " CONTROL("buffer"));
 	default:
 		return op_fail(err, errnum, "see opctl --list-events and opctl --holders",

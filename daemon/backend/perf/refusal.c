@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/backend/perf/perf.h"
+#include "libop/confine/needs.h"
 #include "libop/file.h"
 
 static bool is_filtered(void)
@@ -24,22 +25,34 @@ static bool explain_permission(const struct op_plan *plan, const char *name, int
 			       struct op_err *err)
 {
 	long long level = 2, needed = plan->follow ? 2 : 0;
+	const char *missing = op_missing_for_sampling(op_capabilities_held());
 
 	op_read_number("/proc/sys/kernel/perf_event_paranoid", &level);
 	/* The paranoid level answers EACCES; filters mostly answer EPERM. */
-	if (is_filtered() && (reason == EPERM || level <= needed || !geteuid()))
+	if (is_filtered() && (reason == EPERM || level <= needed || !missing))
 		return explain_filter(reason, err);
 	if (level > needed && plan->follow)
 		return op_fail(err, 0, "run as root, or: sudo sysctl kernel.perf_event_paranoid=2",
 			       "no permission to profile: kernel.perf_event_paranoid is %lld",
 			       level);
+	if (!plan->follow && missing) {
+		op_err_set(
+			err, 0, NULL,
+			"no permission to profile the whole machine: kernel.perf_event_paranoid is "
+			"%lld, and the daemon lacks %s",
+			level, missing);
+		op_err_remedy(
+			err,
+			"start it as root or with %s (see opctl --doctor), or profile one command "
+			"with opctl --run -- COMMAND",
+			missing);
+		return false;
+	}
 	if (level > needed)
 		return op_fail(
-			err, 0,
-			"run as root (in a container, with CAP_PERFMON), or profile one command "
-			"with opctl --run -- COMMAND",
+			err, 0, "run it outside the container or user namespace",
 			"no permission to profile the whole machine: kernel.perf_event_paranoid is "
-			"%lld",
+			"%lld, and the kernel does not honour the daemon's capabilities",
 			level);
 	if (plan->follow && !plan->after_exec)
 		return op_fail(err, reason, "run as that process's user, or as root",

@@ -160,12 +160,12 @@ static void close_recording(void *self)
 
 static bool open_recording(struct op_plan *plan, void **self, struct op_err *err)
 {
-	int fd = open(plan->input, O_RDONLY | O_CLOEXEC);
+	int fd = fcntl(plan->input_fd, F_DUPFD_CLOEXEC, 0);
 	struct recording *recording;
 
 	if (fd < 0)
-		return op_fail(err, errno, "name a file that you may read", "cannot read %s",
-			       plan->input);
+		return op_fail(err, errno, "raise the limit on open files (ulimit -n)",
+			       "cannot read %s", plan->input);
 	recording = op_alloc(1, sizeof(*recording));
 	recording->plan = plan;
 	recording->fd = fd;

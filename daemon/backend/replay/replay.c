@@ -1,6 +1,5 @@
 /* The replay backend: records from a script, for tests and benchmarks. */
 #include <errno.h>
-#include <fcntl.h>
 
 #include "daemon/backend/replay/script.h"
 #include "daemon/order.h"
@@ -34,7 +33,7 @@ static void close_backend(void *self)
 
 static bool load(struct replay *replay, struct op_plan *plan, struct op_err *err)
 {
-	if (!op_read_file(AT_FDCWD, plan->input, MAX_SCRIPT_BYTES, &replay->text))
+	if (!op_read_all(plan->input_fd, MAX_SCRIPT_BYTES, &replay->text))
 		return op_fail(err, errno, "name a script of at most 256 MB that you may read",
 			       "cannot read %s", plan->input);
 	return op_script_parse((char *)replay->text.bytes, plan, &replay->script, err);

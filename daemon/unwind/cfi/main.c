@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "daemon/unwind/cfi/draft.h"
+#include "libop/confine/sandbox.h"
 #include "libop/file.h"
-#include "libop/sandbox.h"
 
 static bool convert(struct op_err *err)
 {

@@ -56,11 +56,14 @@ static bool tell_split_file(struct op_code *code, const char *path)
 					 beside, name);
 	if (!file && listed)
 		file = op_open_binary_at(code, "%s", listed);
-	if (!file)
-		return false;
-	tell(code->job, OP_FILE_EXTRA, file, path);
+
+	/* The binary's author chose the path, and must not get any other file into the archive. */
+	bool found = file && op_binary_section(file, ".debug_info.dwo");
+
+	if (found)
+		tell(code->job, OP_FILE_EXTRA, file, path);
 	op_binary_close(file);
-	return true;
+	return found;
 }
 
 #if HAVE_DW

@@ -48,3 +48,27 @@ paranoid_levels() {
 	as_nobody opctl --run -- thirds 1 >"$OUT.truth"
 }
 check paranoid_levels
+
+has_sys_admin() {
+	[ $((0x$(awk '/^CapPrm/ { print $2 }' "/proc/$(status_of pid)/status") >> 21 & 1)) = 1 ]
+}
+
+capability_levels() {
+	trap restore_limits EXIT
+	echo 3 >$PARANOID
+	refused "lacks CAP_SYS_ADMIN" confine perfmon opctl --no-vmlinux --start
+	rm -r "$OPKIT_SESSION_DIR"
+	opctl --no-vmlinux --start
+	has_sys_admin
+	opctl --shutdown
+	echo 2 >$PARANOID
+	opctl --start
+	not has_sys_admin
+	opctl --backend=oprofilefs
+	status_is backend oprofilefs
+	opctl --deinit
+	rm -r "$OPKIT_SESSION_DIR"
+	confine perfmon opctl --no-vmlinux --start
+	thirds 0.5 >"$OUT.truth"
+}
+check capability_levels

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "libop/confine/call_filter.h"
 #include "libop/error.h"
 
 struct op_sandbox_limits {
@@ -17,10 +18,6 @@ struct op_sandbox_limits {
  * holds: opening a file or a socket, running a program, forking, and signalling or tracing a
  * process all fail with EPERM. The process must have one thread, and should end by _exit. */
 bool op_sandbox_enter(const struct op_sandbox_limits *limits, struct op_err *err);
-
-/* For a library that insists on opening a file by name: in the sandbox, every open now gives a
- * copy of `fd`, whatever the name. -1 ends that. Without libseccomp, opens stay real. */
-void op_sandbox_lend(int fd);
 
 /* Closes every other descriptor above 2, as entering the sandbox does. */
 void op_close_all_but(const int *fds, unsigned count);

@@ -1,4 +1,5 @@
-/* Opens files in a helper process, so that a file system that hangs cannot hang a report. */
+/* Opens files in a helper process, so that a file system that hangs cannot hang a report, and
+ * whoever parses them needs no right to read others. */
 #pragma once
 
 #include <sys/types.h>
@@ -12,12 +13,14 @@ struct op_opener {
 	OP_ARRAY(char *) hung; /* directories that are not tried again */
 };
 
+/* Otherwise the first open does it. The helper keeps the right to read that we have now. */
+bool op_opener_start(struct op_opener *opener);
 /* An ELF file or a symbol list; or -1 and errno, which is ENOEXEC for any other file. */
 int op_opener_open(struct op_opener *opener, const char *path, struct op_notes *notes);
 void op_opener_end(struct op_opener *opener);
 
 /* Here and now: a regular file, without waiting for a FIFO or touching a device; or -1 and errno.
- */
+ * With privileges, an untrusted user's link leads only to what that user can read. */
 int op_open_regular(const char *path);
 
 /* Passes `fd`, or `errnum` when that is -1, over a Unix socket. Never waits. */

@@ -1,5 +1,5 @@
 /* The helper that opens files, and the passing of descriptors between processes. */
-#include "report/symbols/opener.h"
+#include "libop/confine/opener.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -12,8 +12,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libop/confine/privileges.h"
+#include "libop/confine/sandbox.h"
+#include "libop/confine/trust.h"
 #include "libop/file.h"
-#include "libop/sandbox.h"
 #include "libop/text.h"
 
 #define LIST_MAGIC "OPKITSYM"
@@ -52,7 +54,8 @@ int op_receive_descriptor(int socket)
 				  .msg_control = space.bytes,
 				  .msg_controllen = sizeof(space.bytes) };
 
-	if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_WAITALL)) != sizeof(errnum))
+	if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_WAITALL | MSG_CMSG_CLOEXEC)) !=
+	    sizeof(errnum))
 		errnum = EPIPE;
 	else if (CMSG_FIRSTHDR(&message))
 		memcpy(&fd, CMSG_DATA(&space.aligned), sizeof(fd));
@@ -77,6 +80,21 @@ static bool is_regular(const struct stat *status)
 	return S_ISREG(status->st_mode);
 }
 
+/* Another user's link leads no further than that user could go. */
+static bool is_fair_way(const char *path, const struct stat *file)
+{
+	OP_AUTO_WAY struct op_way way;
+	struct stat end;
+	bool fair =
+		op_way_follow(&way, path, false)
+			? !fstat(way.fd, &end) && end.st_dev == file->st_dev &&
+				  end.st_ino == file->st_ino
+			: way.link_owner != OP_NO_UID && op_is_open_to(way.link_owner, path, file);
+
+	errno = EACCES;
+	return fair;
+}
+
 int op_open_regular(const char *path)
 {
 	struct stat status;
@@ -85,7 +103,8 @@ int op_open_regular(const char *path)
 		return -1;
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-	if (fd >= 0 && (fstat(fd, &status) != 0 || !is_regular(&status)))
+	if (fd >= 0 && (fstat(fd, &status) != 0 || !is_regular(&status) ||
+			(op_is_privileged() && !is_fair_way(path, &status))))
 		op_close(&fd);
 	return fd;
 }
@@ -114,6 +133,10 @@ __attribute__((noreturn)) static void serve(int socket)
 
 	op_detach_child(socket);
 	op_close_all_but(&socket, 1);
+	/* The last is for paths through /proc/PID/root. */
+	if (!op_keep_capabilities(OP_CAP(DAC_READ_SEARCH) | OP_CAP(DAC_OVERRIDE) |
+				  OP_CAP(SYS_PTRACE)))
+		_exit(EXIT_FAILURE);
 	for (ssize_t size; (size = recv(socket, path, sizeof(path), 0)) > 0 && !path[size - 1];) {
 		OP_AUTO_CLOSE int fd = open_for_parser(path);
 
@@ -122,7 +145,7 @@ __attribute__((noreturn)) static void serve(int socket)
 	_exit(EXIT_SUCCESS);
 }
 
-static bool start(struct op_opener *opener)
+bool op_opener_start(struct op_opener *opener)
 {
 	int ends[2];
 
@@ -175,7 +198,8 @@ int op_opener_open(struct op_opener *opener, const char *path, struct op_notes *
 	size_t size = strlen(path) + 1;
 
 	errno = size > PATH_MAX ? ENAMETOOLONG : ETIMEDOUT;
-	if (size > PATH_MAX || is_hung(opener, path) || (!opener->pid && !start(opener)) ||
+	if (size > PATH_MAX || is_hung(opener, path) ||
+	    (!opener->pid && !op_opener_start(opener)) ||
 	    send(opener->socket, path, size, MSG_NOSIGNAL) < 0)
 		return -1;
 	struct pollfd answer = { .fd = opener->socket, .events = POLLIN };
