@@ -39,25 +39,45 @@ void op_procfs_threads(pid_t pid, op_pids *tids)
 	list_numbers(path_of(pid, "task").text, tids);
 }
 
+/* A tree, as each parent's last child and each child's elder sibling. */
+struct family {
+	pid_t pid, last_child, sibling;
+};
+
+static void adopt(struct op_table *families, pid_t parent, pid_t child)
+{
+	struct family *family = op_table_get(families, &parent);
+	pid_t sibling = family->last_child;
+
+	family->last_child = child;
+	((struct family *)op_table_get(families, &child))->sibling = sibling;
+}
+
+static const struct family *family_of(const struct op_table *families, pid_t pid)
+{
+	return op_table_row(families, op_table_find(families, &pid));
+}
+
 void op_procfs_processes(pid_t root, op_pids *pids)
 {
 	op_pids all = { 0 };
 	struct op_task_stat stat;
+	struct op_table families;
+	pid_t own = getpid();
 
 	list_numbers("/proc", root ? &all : pids);
 	if (!root)
 		return;
-
-	OP_AUTO_FREE pid_t *parents = op_alloc(all.count, sizeof(*parents));
-
+	op_table_init(&families, sizeof(struct family), sizeof(pid_t));
 	for (size_t i = 0; i < all.count; i++)
-		if (all.at[i] != root && all.at[i] != getpid() && op_procfs_stat(all.at[i], &stat))
-			parents[i] = stat.parent;
+		if (all.at[i] != root && all.at[i] != own && op_procfs_stat(all.at[i], &stat))
+			adopt(&families, stat.parent, all.at[i]);
 	*OP_PUSH(pids) = root;
 	for (size_t next = pids->count - 1; next < pids->count; next++)
-		for (size_t i = 0; i < all.count; i++)
-			if (parents[i] == pids->at[next])
-				*OP_PUSH(pids) = all.at[i];
+		for (pid_t child = family_of(&families, pids->at[next])->last_child; child;
+		     child = family_of(&families, child)->sibling)
+			*OP_PUSH(pids) = child;
+	op_table_free(&families);
 	free(all.at);
 }
 

@@ -7,7 +7,8 @@
 #include "libop/file.h"
 
 #define CHUNK ((size_t)64 * 1024)
-#define WINDOW_LOG 17
+/* The compressor's memory follows from it, and is at the daemon's peak. */
+#define WINDOW_LOG 15
 
 struct op_symbol_writer {
 	ZSTD_CCtx *compressor; /* NULL once the list has ended */

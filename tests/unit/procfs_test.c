@@ -2,6 +2,7 @@
 #include "daemon/process/procfs.h"
 
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "libop/file.h"
@@ -73,12 +74,64 @@ TEST(other_anonymous_code_stays_anonymous)
 	op_snapshot_free(&snapshot);
 }
 
+/* Each process of a tree with two children at each of `levels` tells its pid, and waits. */
+static void grow(int levels, int told, int release)
+{
+	for (int i = 0; levels && i < 2; i++)
+		if (!fork()) {
+			levels--;
+			i = -1;
+		}
+
+	pid_t own = getpid();
+	char end;
+
+	if (write(told, &own, sizeof(own)) < 0 || read(release, &end, 1) < 0)
+		_exit(1);
+	while (wait(NULL) > 0)
+		continue;
+	_exit(0);
+}
+
+static void a_tree_holds_every_descendant_and_nobody_else(void **state)
+{
+	enum { MEMBERS = 7 };
+	pid_t members[MEMBERS];
+	op_pids found = { 0 };
+	int told[2], release[2];
+
+	(void)state;
+	assert_int_equal(pipe(told) | pipe(release), 0);
+
+	pid_t root = fork();
+
+	if (!root) {
+		close(release[1]);
+		grow(2, told[1], release[0]);
+	}
+	for (int i = 0; i < MEMBERS; i++)
+		assert_int_equal(read(told[0], &members[i], sizeof(pid_t)), sizeof(pid_t));
+	op_procfs_processes(root, &found);
+	close(release[1]);
+	waitpid(root, NULL, 0);
+	assert_int_equal(found.count, MEMBERS);
+	for (int i = 0; i < MEMBERS; i++) {
+		int times = 0;
+
+		for (size_t j = 0; j < found.count; j++)
+			times += found.at[j] == members[i];
+		assert_int_equal(times, 1);
+	}
+	free(found.at);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_snapshot_of_ourselves_covers_our_code),
 		cmocka_unit_test(a_newline_in_a_path_is_restored),
 		cmocka_unit_test(text_moved_to_huge_pages_is_still_the_file),
+		cmocka_unit_test(a_tree_holds_every_descendant_and_nobody_else),
 		cmocka_unit_test(other_anonymous_code_stays_anonymous),
 	};
 
