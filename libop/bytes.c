@@ -18,13 +18,6 @@ const char *op_take_string(struct op_cursor *cursor)
 	return op_take_bytes(cursor, (size_t)(end - cursor->at) + 1);
 }
 
-struct op_cursor op_take_cursor(struct op_cursor *cursor, uint64_t size)
-{
-	const void *bytes = op_take_bytes(cursor, size);
-
-	return cursor->bad ? (struct op_cursor){ .bad = true } : op_cursor_over(bytes, size);
-}
-
 void *op_put_space(struct op_buffer *buffer, size_t size)
 {
 	size_t start = buffer->size;

@@ -102,7 +102,12 @@ static inline uint64_t op_take_varint(struct op_cursor *cursor)
 /* A string that ends in a zero byte, in place; "" on failure. */
 const char *op_take_string(struct op_cursor *cursor);
 /* A cursor over the next `size` bytes; both are bad if they are not there. */
-struct op_cursor op_take_cursor(struct op_cursor *cursor, uint64_t size);
+static inline struct op_cursor op_take_cursor(struct op_cursor *cursor, uint64_t size)
+{
+	const void *bytes = op_take_bytes(cursor, size);
+
+	return cursor->bad ? (struct op_cursor){ .bad = true } : op_cursor_over(bytes, size);
+}
 
 /* Zero is an empty buffer. Once written to, `bytes` has a zero byte after its end. */
 struct op_buffer {

@@ -8,10 +8,21 @@
 #include <xxhash.h>
 
 #include "libop/memory.h"
+#include "libop/table_ahead.h"
 
 #define FIRST_SLOTS 16
+#define INLINE static inline __attribute__((always_inline))
+#define FLATTEN __attribute__((flatten))
 
-static uint32_t hash_of(const void *bytes, size_t size)
+/* `action` with the size of a key last. For ids, frames and counts that size is a constant, so
+ * hashing, comparing and copying take a few instructions. */
+#define BY_KEY_SIZE(table, action, ...)                             \
+	((table)->key_size == 4	   ? action(table, __VA_ARGS__, 4)  \
+	 : (table)->key_size == 16 ? action(table, __VA_ARGS__, 16) \
+	 : (table)->key_size == 40 ? action(table, __VA_ARGS__, 40) \
+				   : action(table, __VA_ARGS__, (table)->key_size))
+
+INLINE uint32_t hash_of(const void *bytes, size_t size)
 {
 	return (uint32_t)XXH3_64bits(bytes, size);
 }
@@ -45,34 +56,49 @@ void op_table_free(struct op_table *table)
 	*table = (struct op_table){ 0 };
 }
 
-typedef bool row_matches(const struct op_table *table, const void *row, const void *key);
+typedef bool row_matches(const void *row, const void *key, size_t size);
 
-static bool same_bytes(const struct op_table *table, const void *row, const void *key)
+INLINE bool same_bytes(const void *row, const void *key, size_t size)
 {
-	return !memcmp(row, key, table->key_size);
+	return !memcmp(row, key, size);
 }
 
 /* The slot that holds the key, or the empty one where it would go. */
-static inline uint64_t *probe(const struct op_table *table, uint32_t hash, const void *key,
-			      row_matches *matches)
+INLINE uint64_t *probe(const struct op_table *table, uint32_t hash, const void *key,
+		       row_matches *matches, size_t size)
 {
 	for (uint32_t at = hash;; at++) {
 		uint64_t *slot = &table->slots[at & table->slot_mask];
 
 		if (!*slot || (slot_hash(*slot) == hash &&
-			       matches(table, op_table_row(table, (op_id)*slot), key)))
+			       matches(op_table_row(table, (op_id)*slot), key, size)))
 			return slot;
 	}
 }
 
-static uint64_t *slot_of(const struct op_table *table, const void *key)
+INLINE uint32_t hash_key(const struct op_table *table, const void *key, size_t size)
 {
-	return probe(table, hash_of(key, table->key_size), key, same_bytes);
+	(void)table;
+	return hash_of(key, size);
 }
 
-static void double_slots(struct op_table *table)
+INLINE uint64_t *find_slot(const struct op_table *table, const void *key, size_t size)
 {
-	uint32_t mask = table->slot_mask * 2 + 1;
+	return probe(table, hash_of(key, size), key, same_bytes, size);
+}
+
+FLATTEN static uint64_t *slot_of(const struct op_table *table, const void *key)
+{
+	return BY_KEY_SIZE(table, find_slot, key);
+}
+
+static bool is_crowded(op_id rows, uint32_t slot_mask)
+{
+	return rows > slot_mask / 3 * 2;
+}
+
+__attribute__((noinline)) static void spread_slots(struct op_table *table, uint32_t mask)
+{
 	uint64_t *slots = op_alloc((size_t)mask + 1, sizeof(*slots));
 
 	for (size_t old = 0; old <= table->slot_mask; old++) {
@@ -89,7 +115,18 @@ static void double_slots(struct op_table *table)
 	table->slot_mask = mask;
 }
 
-static op_id append(struct op_table *table, uint64_t *slot, uint32_t hash, const void *key)
+void op_table_expect(struct op_table *table, op_id rows)
+{
+	uint32_t mask = table->slot_mask;
+
+	while (is_crowded(rows, mask) && mask < UINT32_MAX)
+		mask = mask * 2 + 1;
+	if (mask != table->slot_mask)
+		spread_slots(table, mask);
+}
+
+INLINE op_id append(struct op_table *table, uint64_t *slot, uint32_t hash, const void *key,
+		    size_t size)
 {
 	op_id id = ++table->count;
 
@@ -97,12 +134,28 @@ static op_id append(struct op_table *table, uint64_t *slot, uint32_t hash, const
 		table->room += table->room / 2 + 8;
 		table->rows = op_realloc(table->rows, table->room, table->row_size);
 	}
-	memset(op_table_row(table, id), 0, table->row_size);
-	memcpy(op_table_row(table, id), key, table->key_size);
+
+	unsigned char *row = op_table_row(table, id);
+
+	memcpy(row, key, size);
+	if (table->row_size > size)
+		memset(row + size, 0, table->row_size - size);
 	*slot = slot_for(hash, id);
-	if (table->count > table->slot_mask / 3 * 2)
-		double_slots(table);
+	if (is_crowded(id, table->slot_mask))
+		spread_slots(table, table->slot_mask * 2 + 1);
 	return id;
+}
+
+INLINE op_id add(struct op_table *table, const void *key, uint32_t hash, size_t size)
+{
+	uint64_t *slot = probe(table, hash, key, same_bytes, size);
+
+	return *slot ? (op_id)*slot : append(table, slot, hash, key, size);
+}
+
+FLATTEN uint32_t op_table_hash(const struct op_table *table, const void *key)
+{
+	return BY_KEY_SIZE(table, hash_key, key);
 }
 
 op_id op_table_find(const struct op_table *table, const void *key)
@@ -110,12 +163,14 @@ op_id op_table_find(const struct op_table *table, const void *key)
 	return (op_id)*slot_of(table, key);
 }
 
+op_id op_table_add_hashed(struct op_table *table, const void *key, uint32_t hash)
+{
+	return BY_KEY_SIZE(table, add, key, hash);
+}
+
 op_id op_table_add(struct op_table *table, const void *key)
 {
-	uint32_t hash = hash_of(key, table->key_size);
-	uint64_t *slot = probe(table, hash, key, same_bytes);
-
-	return *slot ? (op_id)*slot : append(table, slot, hash, key);
+	return op_table_add_hashed(table, key, op_table_hash(table, key));
 }
 
 /* Pulls later slots of the run back, so that no probe stops early at the hole. */
@@ -152,9 +207,9 @@ size_t op_table_bytes(const struct op_table *table)
 }
 
 /* A row of struct op_strings is a pointer to its text, which is what is hashed and compared. */
-static bool same_text(const struct op_table *table, const void *row, const void *key)
+static bool same_text(const void *row, const void *key, size_t size)
 {
-	(void)table;
+	(void)size;
 	return !strcmp(*(char *const *)row, key);
 }
 
@@ -178,7 +233,7 @@ op_id op_strings_add(struct op_strings *strings, const char *text)
 
 	size_t length = strlen(text);
 	uint32_t hash = hash_of(text, length);
-	uint64_t *slot = probe(&strings->table, hash, text, same_text);
+	uint64_t *slot = probe(&strings->table, hash, text, same_text, 0);
 
 	if (*slot)
 		return (op_id)*slot;
@@ -186,14 +241,14 @@ op_id op_strings_add(struct op_strings *strings, const char *text)
 	char *copy = op_strdup(text);
 
 	strings->text_bytes += length + 1;
-	return append(&strings->table, slot, hash, &copy);
+	return append(&strings->table, slot, hash, &copy, sizeof(copy));
 }
 
 op_id op_strings_find(const struct op_strings *strings, const char *text)
 {
 	if (!text)
 		return 0;
-	return (op_id)*probe(&strings->table, hash_of(text, strlen(text)), text, same_text);
+	return (op_id)*probe(&strings->table, hash_of(text, strlen(text)), text, same_text, 0);
 }
 
 const char *op_strings_text(const struct op_strings *strings, op_id id)

@@ -45,15 +45,14 @@ static void drain(struct op_sampler *sampler)
 
 enum next_step { AWAIT_RECORDS, REST_THEN_AWAIT, REST_THEN_DRAIN };
 
-/* Whether more records about processes are likely to follow the `count` just taken. */
+/* Whether more wake-ups are likely to follow soon, after `count` records about processes. Each
+ * CPU's ring wakes us by itself, so on a large host they always are. */
 static bool is_burst(struct op_sampler *sampler, uint64_t count)
 {
-	int64_t earlier = sampler->tasks_changed_at;
+	int64_t earlier = sampler->drained_at;
 
-	if (!count)
-		return false;
-	sampler->tasks_changed_at = op_monotonic_now();
-	return count > 1 || sampler->tasks_changed_at - earlier < 2 * REST_AFTER_DRAIN;
+	sampler->drained_at = op_monotonic_now();
+	return count > 1 || sampler->drained_at - earlier < 2 * REST_AFTER_DRAIN;
 }
 
 /* Drains, and says what to wait for next. False when it is time to stop. */

@@ -19,7 +19,7 @@ struct op_sampler {
 	enum op_drained outcome; /* of the last drain; an end or a failure stays */
 	struct op_err failure;
 	bool alerted, stopping;
-	int64_t tasks_changed_at;
+	int64_t drained_at;
 };
 
 bool op_sampler_init(struct op_sampler *sampler, const struct op_plan *plan, const char *host,

@@ -3,16 +3,20 @@
 
 #include "daemon/count/keys.h"
 #include "daemon/count/labels.h"
+#include "libop/table_ahead.h"
 
 #define SAMPLES_BETWEEN_WEIGHINGS 256
 
 static void weigh_tick(struct op_attributor *attributor)
 {
 	uint64_t cap = attributor->plan->settings->max_memory;
+
+	op_batch_flush(&attributor->batch, attributor->tick);
+
 	size_t bytes = op_profile_bytes(attributor->tick->profile);
 
 	/* A recording can always wait for the store. */
-	if (cap && attributor->scanner)
+	if (cap && !attributor->plan->input)
 		attributor->fill = (bytes > cap / 16) + (bytes > cap / 8) + (bytes > cap / 4);
 }
 
@@ -58,14 +62,23 @@ bool op_attributor_heard(const struct op_attributor *attributor, unsigned event,
 
 static bool take_sample(struct op_attributor *attributor, const struct op_record *record)
 {
+	struct op_stack found, *stack = attributor->plan->has_stacks ? &found : NULL;
 	struct op_count_key key;
 	enum op_fate fate;
 
 	if (attributor->waits.on && record->sample.event == attributor->waits.event)
 		return op_waits_sample(&attributor->waits, record);
-	if (!op_key_of_sample(attributor, record, &key, &fate))
+	if (!op_place_sample(attributor, record, &key, stack, &fate))
 		return false;
 	hear(attributor, record->cpu, UINT32_C(1) << record->sample.event);
+	if (fate == OP_STORED && attributor->fill != OP_TICK_CLOSED) {
+		op_batch_add(&attributor->batch, attributor->tick, &key, stack,
+			     record->sample.weight);
+		enter(attributor, key.event, fate, 1);
+		return true;
+	}
+	if (fate == OP_STORED && stack)
+		key.stack = op_batch_stack_id(&attributor->batch, attributor->tick, stack);
 	op_attributor_count(attributor, &key, fate, 1, record->sample.weight);
 	return true;
 }
@@ -99,7 +112,7 @@ static void take_exec(struct op_attributor *attributor, const struct op_record *
 	/* Launchers change user and cgroup just before exec, so the parent's would be a guess. */
 	if (attributor->scanner && !op_labels_learn_owner(process))
 		op_process_set_owner(process, OP_NO_USER, NULL);
-	process->owner_tick = attributor->tick->number;
+	process->owner_tick = attributor->round.tick;
 }
 
 static void take_exit(struct op_attributor *attributor, const struct op_record *record)
@@ -200,6 +213,7 @@ void op_attributor_init(struct op_attributor *attributor, const struct op_plan *
 		.sink = { .accept = accept_record },
 		.plan = plan,
 		.plan_version = 1,
+		.round = { 1, now },
 		.images = op_images_create(&setup),
 		.unwinder = op_unwinder_create(plan->settings),
 		.tick = op_tick_create(1, now, host),
@@ -214,7 +228,7 @@ void op_attributor_init(struct op_attributor *attributor, const struct op_plan *
 void op_attributor_free(struct op_attributor *attributor)
 {
 	op_waits_free(&attributor->waits);
-	free(attributor->last_stacks);
+	op_batch_free(&attributor->batch);
 	op_tick_destroy(attributor->tick);
 	op_tasks_free(&attributor->tasks);
 	op_unwinder_destroy(attributor->unwinder);
@@ -233,10 +247,17 @@ struct op_tick *op_attributor_end_tick(struct op_attributor *attributor, int64_t
 {
 	struct op_tick *ended = attributor->tick;
 
+	op_batch_flush(&attributor->batch, ended);
 	op_waits_end_tick(&attributor->waits, now);
 	attributor->tick =
 		op_tick_create(ended->number + 1, now, op_text(ended->profile, ended->host));
+	/* Ticks are much alike. Half, so that a smaller one is not taken for full. */
+	op_table_expect(&attributor->tick->profile->counts, ended->profile->counts.count / 2);
+	op_table_expect(&attributor->tick->profile->frames, ended->profile->frames.count / 2);
 	ended->source = attributor->images;
+	if (attributor->fill == OP_TICK_ROOMY ||
+	    now - attributor->round.began >= attributor->plan->settings->tick)
+		attributor->round = (struct op_round){ attributor->tick->number, now };
 	attributor->fill = OP_TICK_ROOMY;
 	memset(attributor->heard, 0, sizeof(attributor->heard));
 	add_events(attributor);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/backend/backend.h"
+#include "daemon/count/batch.h"
 #include "daemon/count/ledger.h"
 #include "daemon/count/tick.h"
 #include "daemon/process/scanner.h"
@@ -18,6 +19,13 @@ enum op_tick_fill {
 	OP_TICK_CLOSED,	 /* only counts that exist grow */
 };
 
+/* A tick, with those that follow it only because it was full. A process's user and cgroup are read
+ * once in each. */
+struct op_round {
+	uint64_t tick;
+	int64_t began;
+};
+
 struct op_attributor {
 	struct op_sink sink;
 	const struct op_plan *plan;
@@ -26,13 +34,14 @@ struct op_attributor {
 	struct op_unwinder *unwinder;
 	struct op_tasks tasks;
 	struct op_waits waits;
-	struct op_last_stack *last_stacks; /* by CPU; made on first use */
 	struct op_ledger ledger;
 	uint64_t plan_version;
+	struct op_round round;
 	bool hurry; /* no sample may be declined */
 
 	/* Of the tick under way. */
 	struct op_tick *tick;
+	struct op_batch batch;
 	op_id event_ids[OP_MAX_EVENTS];
 	uint32_t heard[OP_MAX_CPUS]; /* a bit for each event */
 	enum op_tick_fill fill;

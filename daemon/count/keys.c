@@ -6,32 +6,6 @@
 /* No image's variables lie further than this past its code. */
 #define FURTHEST_VARIABLE (UINT64_C(1) << 31)
 
-enum { REMEMBERED_CPUS = 256, REMEMBERED_FRAMES = 64 };
-
-/* A sample's address space, for the unwinder too. */
-struct space {
-	struct op_space base;
-	struct op_images *images;
-	struct op_process *process;
-};
-
-static bool locate(const struct op_space *base, struct op_runaddr address, bool in_kernel,
-		   struct op_place *place)
-{
-	const struct space *space = (const struct space *)base;
-
-	if (in_kernel) {
-		place->image = op_images_kernel_at(space->images, address, &place->offset);
-		return place->image;
-	}
-
-	const struct op_map *map = op_maps_find(space->process->maps, address);
-
-	if (map)
-		*place = (struct op_place){ map->image, op_map_offset(map, address) };
-	return map;
-}
-
 bool op_is_kernel_task(const struct op_attributor *attributor, const struct op_thread *thread)
 {
 	const struct op_process *process = thread->process;
@@ -80,56 +54,6 @@ static op_id image_id(struct op_tick *tick, struct op_image *image)
 	return image ? op_tick_image(tick, image) : op_tick_unknown_image(tick);
 }
 
-/* The outer frames of the last stack on a CPU, which its next mostly shares. The tick holds their
- * images, so equal pointers are equal images. */
-struct op_last_stack {
-	uint64_t tick;
-	op_id end;
-	unsigned depth;
-	struct op_place places[REMEMBERED_FRAMES];
-	op_id frames[REMEMBERED_FRAMES];
-};
-
-static struct op_last_stack *last_stack_on(struct op_attributor *attributor, uint32_t cpu,
-					   op_id end)
-{
-	if (!attributor->last_stacks)
-		attributor->last_stacks = op_alloc(REMEMBERED_CPUS, sizeof(struct op_last_stack));
-
-	struct op_last_stack *last = &attributor->last_stacks[cpu % REMEMBERED_CPUS];
-
-	if (last->tick != attributor->tick->number || last->end != end)
-		last->depth = 0;
-	last->tick = attributor->tick->number;
-	last->end = end;
-	return last;
-}
-
-static op_id add_stack(struct op_attributor *attributor, uint32_t cpu, const struct op_stack *stack)
-{
-	struct op_tick *tick = attributor->tick;
-	op_id frame = op_add_stack_end(tick->profile, stack->end);
-	struct op_last_stack *last = last_stack_on(attributor, cpu, frame);
-
-	for (unsigned level = 0; level < stack->depth; level++) {
-		struct op_place place = stack->callers[stack->depth - 1 - level];
-
-		if (level < last->depth && last->places[level].image == place.image &&
-		    last->places[level].offset.v == place.offset.v) {
-			frame = last->frames[level];
-			continue;
-		}
-		frame = op_add_frame(tick->profile, frame, image_id(tick, place.image),
-				     place.offset);
-		if (level < REMEMBERED_FRAMES) {
-			last->places[level] = place;
-			last->frames[level] = frame;
-			last->depth = level + 1;
-		}
-	}
-	return frame;
-}
-
 static void note_demand(struct op_stack_demand *demand, const struct op_sample *sample,
 			const struct op_stack *stack)
 {
@@ -139,29 +63,25 @@ static void note_demand(struct op_stack_demand *demand, const struct op_sample *
 }
 
 /* False if the sample should be offered again. */
-static bool find_stack(struct op_attributor *attributor, const struct op_record *record,
-		       const struct space *space, op_id *frame)
+static bool find_stack(struct op_attributor *attributor, const struct op_sample *sample,
+		       const struct op_space *space, struct op_stack *stack)
 {
-	const struct op_sample *sample = &record->sample;
-	struct op_stack stack = { .end = OP_STACK_DROPPED };
-	struct op_sample offered = *sample;
-
-	offered.may_wait &= !attributor->hurry;
+	*stack = (struct op_stack){ .end = OP_STACK_DROPPED };
 	if (attributor->fill < OP_TICK_CROWDED &&
-	    !op_unwind(attributor->unwinder, &offered, &space->base, &stack))
+	    !op_unwind(attributor->unwinder, sample, space, sample->may_wait && !attributor->hurry,
+		       stack))
 		return false;
 	if (attributor->plan->events[sample->event].kind != OP_EVENT_WAIT)
-		note_demand(&attributor->sink.demand, sample, &stack);
-	*frame = add_stack(attributor, record->cpu, &stack);
+		note_demand(&attributor->sink.demand, sample, stack);
 	return true;
 }
 
 /* Once a tick for each process that is sampled. */
 static void refresh(struct op_attributor *attributor, struct op_process *process)
 {
-	uint64_t tick = attributor->tick->number;
+	uint64_t tick = attributor->round.tick;
 
-	process->sampled_tick = tick;
+	process->sampled_tick = attributor->tick->number;
 	if (attributor->scanner && !process->ended && process->owner_tick != tick) {
 		process->owner_tick = tick;
 		op_labels_learn_owner(process);
@@ -193,21 +113,21 @@ static void add_owner(struct op_attributor *attributor, struct op_thread *thread
 				    attributor->fill >= OP_TICK_CROWDED);
 }
 
-bool op_key_of_sample(struct op_attributor *attributor, const struct op_record *record,
-		      struct op_count_key *key, enum op_fate *fate)
+bool op_place_sample(struct op_attributor *attributor, const struct op_record *record,
+		     struct op_count_key *key, struct op_stack *stack, enum op_fate *fate)
 {
 	const struct op_sample *sample = &record->sample;
 	struct op_thread *thread = op_tasks_thread(&attributor->tasks, record->pid, record->tid);
 	struct op_process *process = thread->process;
 	bool kernel_task = op_is_kernel_task(attributor, thread);
 	bool is_wait = attributor->waits.on && sample->event == attributor->waits.event;
-	struct space space = { { locate, !kernel_task }, attributor->images, process };
+	struct op_space space = { attributor->images, process->maps, !kernel_task };
 	struct op_image *app = kernel_task ? op_images_kernel(attributor->images) : process->app;
 	struct op_place place = { 0 };
 
 	/* Kernel code that nothing names, such as a trampoline, is still its application's time. */
-	bool unmapped =
-		!locate(&space.base, sample->pc, sample->in_kernel, &place) && !sample->in_kernel;
+	bool unmapped = !op_space_locate(&space, sample->pc, sample->in_kernel, &place) &&
+			!sample->in_kernel;
 
 	*key = (struct op_count_key){ .slice = OP_TICK_SLICE,
 				      .event = attributor->event_ids[sample->event] };
@@ -216,13 +136,24 @@ bool op_key_of_sample(struct op_attributor *attributor, const struct op_record *
 	if (unmapped || (is_wait && kernel_task) ||
 	    !passes_filter(attributor, app, place.image, sample->in_kernel))
 		return true;
-	if ((attributor->plan->has_stacks || is_wait) &&
-	    !find_stack(attributor, record, &space, &key->stack))
+	if (stack && !find_stack(attributor, sample, &space, stack))
 		return false;
 	key->offset.v = place.image ? place.offset.v : 0;
 	key->image = image_id(attributor->tick, place.image);
 	add_owner(attributor, thread, record->cpu, app, key);
 	*fate = OP_STORED;
+	return true;
+}
+
+bool op_key_of_sample(struct op_attributor *attributor, const struct op_record *record,
+		      struct op_count_key *key, enum op_fate *fate)
+{
+	struct op_stack stack;
+
+	if (!op_place_sample(attributor, record, key, &stack, fate))
+		return false;
+	if (*fate == OP_STORED)
+		key->stack = op_batch_stack_id(&attributor->batch, attributor->tick, &stack);
 	return true;
 }
 

@@ -1,6 +1,8 @@
 daemon_libopd_a_SOURCES += \
 	daemon/unwind/builder.c daemon/unwind/builder.h \
 	daemon/unwind/rules.c daemon/unwind/rules.h \
+	daemon/count/batch.c daemon/count/batch.h libop/table_ahead.h \
+	daemon/unwind/shortcuts.c daemon/unwind/shortcuts.h \
 	daemon/unwind/step.c daemon/unwind/step.h \
 	daemon/unwind/tables.c daemon/unwind/tables.h \
 	daemon/unwind/unwind.c daemon/unwind/unwind.h
@@ -25,7 +27,7 @@ FUZZERS += tests/fuzz/cfi_fuzz
 tests_fuzz_cfi_fuzz_LDADD = daemon/libcfi.a $(LDADD)
 endif
 
-check_PROGRAMS += tests/tools/stepper tests/tools/unwind_rate
+check_PROGRAMS += tests/tools/stepper tests/unit/shortcuts_test
 FUZZERS += tests/fuzz/unwind_fuzz
 dist_doc_DATA += doc/stacks.md
 EXTRA_DIST += tests/fuzz/cfi tests/fuzz/unwind

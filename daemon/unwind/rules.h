@@ -10,7 +10,7 @@
 #include "daemon/record.h"
 
 #define OP_RULES_MAGIC 0x31494643U
-#define OP_RULES_PAGE_BITS 12
+#define OP_RULES_PAGE_BITS 10
 #define OP_RULES_MAX_RULES 65536
 #define OP_RULES_MAX_BYTES ((size_t)128 << 20)
 

@@ -4,7 +4,7 @@
 #include "daemon/unwind/builder.h"
 #include "libop/clock.h"
 
-enum { MAX_TABLES = 4096, MAX_PREPARING = 32, RECENT_BITS = 12 };
+enum { MAX_TABLES = 4096, MAX_PREPARING = 32 };
 
 /* How long samples may wait for one table, and how soon a dropped one may be built again. */
 #define PATIENCE (2 * OP_SECOND)
@@ -14,22 +14,16 @@ struct table {
 	struct op_identity identity;
 	struct op_buffer bytes;
 	struct op_rules rules;
-	uint64_t serial; /* never used twice; 0 for a free place */
+	uint32_t serial; /* never used twice; 0 for a free place */
 	uint64_t used;
 };
 
 /* In an image's scratch. It owns nothing, since any thread may free it. */
 struct link {
 	unsigned index;
-	uint64_t serial; /* the link holds while the table at `index` has this one */
+	uint32_t serial; /* the link holds while the table at `index` has this one */
 	int64_t asked;
 	bool building, urgent, unreadable;
-};
-
-/* Spares the search for return addresses, which recur from sample to sample. */
-struct recent {
-	uint64_t serial, offset;
-	const struct op_rule *rule;
 };
 
 struct op_tables {
@@ -37,8 +31,8 @@ struct op_tables {
 	OP_ARRAY(struct table) all;
 	size_t bytes, budget;
 	unsigned building;
-	uint64_t last_serial, clock;
-	struct recent recent[1 << RECENT_BITS];
+	uint32_t last_serial;
+	uint64_t clock;
 };
 
 struct op_tables *op_tables_create(void)
@@ -209,28 +203,23 @@ static bool demand(struct op_tables *tables, struct op_image *image)
 	return link->building && now - link->asked < PATIENCE;
 }
 
-const struct op_rule *op_tables_rule(struct op_tables *tables, struct op_place place,
-				     enum op_machine machine, bool *soon)
+struct op_ready_table op_tables_of(struct op_tables *tables, struct op_image *image,
+				   enum op_machine machine, bool *soon)
 {
-	static const struct op_rule none;
-	const struct link *link = link_of(place.image);
+	static const struct op_rules none;
+	const struct link *link = link_of(image);
 
 	if (link->unreadable)
-		return &none;
+		return (struct op_ready_table){ &none, 0 };
 	if (!link->serial || tables->all.at[link->index].serial != link->serial) {
-		*soon = demand(tables, place.image);
-		return NULL;
+		*soon = demand(tables, image);
+		return (struct op_ready_table){ 0 };
 	}
 
 	struct table *table = &tables->all.at[link->index];
-	uint64_t hash = (place.offset.v + (link->serial << 32)) * UINT64_C(0x9e3779b97f4a7c15);
-	struct recent *recent = &tables->recent[hash >> (64 - RECENT_BITS)];
 
 	table->used = tables->clock;
 	if (table->rules.header.machine != machine)
-		return &none;
-	if (recent->serial != link->serial || recent->offset != place.offset.v)
-		*recent = (struct recent){ link->serial, place.offset.v,
-					   op_rules_find(&table->rules, place.offset) };
-	return recent->rule;
+		return (struct op_ready_table){ &none, 0 };
+	return (struct op_ready_table){ &table->rules, table->serial };
 }

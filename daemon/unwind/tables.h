@@ -7,6 +7,11 @@
 
 struct op_tables;
 
+struct op_ready_table {
+	const struct op_rules *rules; /* NULL while it is not ready */
+	uint32_t serial;	      /* tells it from every other table; 0 for one without rows */
+};
+
 struct op_tables *op_tables_create(void);
 void op_tables_destroy(struct op_tables *tables);
 /* False when opd-cfi is not installed. */
@@ -18,6 +23,6 @@ void op_tables_shrink(struct op_tables *tables);
 void op_tables_prepare(struct op_tables *tables, struct op_image *image);
 /* Takes in the tables that have been finished. Rules found earlier die here. */
 void op_tables_collect(struct op_tables *tables);
-/* NULL while the table is not ready; `soon` then says whether it is worth waiting for. */
-const struct op_rule *op_tables_rule(struct op_tables *tables, struct op_place place,
-				     enum op_machine machine, bool *soon);
+/* While the table is not ready, `soon` says whether it is worth waiting for. */
+struct op_ready_table op_tables_of(struct op_tables *tables, struct op_image *image,
+				   enum op_machine machine, bool *soon);

@@ -2,14 +2,22 @@
  * Wherever the caller is in doubt, the stack is cut there and says why. */
 #include "daemon/unwind/unwind.h"
 
-#include "daemon/unwind/step.h"
-#include "daemon/unwind/tables.h"
+#include "daemon/unwind/shortcuts.h"
 
 struct op_unwinder {
 	struct op_tables *tables;
+	struct op_shortcuts shortcuts;
+	size_t shortcut_budget;
 	enum op_unwind_method method;
 	unsigned depth, max_depth;
 	struct op_place *callers;
+};
+
+/* The mapping that a walk is in. */
+struct code {
+	struct op_map map;
+	bool is_generated;
+	struct op_ready_table table;
 };
 
 struct op_unwinder *op_unwinder_create(const struct op_settings *settings)
@@ -29,6 +37,7 @@ void op_unwinder_configure(struct op_unwinder *unwinder, const struct op_setting
 	unwinder->callers =
 		op_realloc(unwinder->callers, unwinder->max_depth, sizeof(*unwinder->callers));
 	op_tables_limit(unwinder->tables, settings->max_memory / 4);
+	unwinder->shortcut_budget = settings->max_memory / 64;
 }
 
 void op_unwinder_destroy(struct op_unwinder *unwinder)
@@ -36,6 +45,7 @@ void op_unwinder_destroy(struct op_unwinder *unwinder)
 	if (!unwinder)
 		return;
 	op_tables_destroy(unwinder->tables);
+	op_shortcuts_free(&unwinder->shortcuts);
 	free(unwinder->callers);
 	free(unwinder);
 }
@@ -56,6 +66,7 @@ void op_unwinder_expect(struct op_unwinder *unwinder, struct op_image *image)
 void op_unwinder_shrink(struct op_unwinder *unwinder)
 {
 	op_tables_shrink(unwinder->tables);
+	op_shortcuts_free(&unwinder->shortcuts);
 }
 
 static bool push(struct op_unwinder *unwinder, struct op_place place)
@@ -74,7 +85,7 @@ static enum op_stack_end add_returns(struct op_unwinder *unwinder, const struct 
 		struct op_runaddr call = { op_take_u64(&chain) - 1 };
 		struct op_place place;
 
-		if (!space->locate(space, call, in_kernel, &place))
+		if (!op_space_locate(space, call, in_kernel, &place))
 			return OP_STACK_NO_MAPPING;
 		if (!push(unwinder, place))
 			return OP_STACK_TOO_DEEP;
@@ -91,7 +102,7 @@ static enum op_stack_end add_user_chain(struct op_unwinder *unwinder,
 	struct op_runaddr pc = { op_take_u64(&chain) };
 	struct op_place place;
 
-	if (chain.bad || (sample->in_kernel && !space->locate(space, pc, false, &place)))
+	if (chain.bad || (sample->in_kernel && !op_space_locate(space, pc, false, &place)))
 		return OP_STACK_NO_REGISTERS;
 	if (sample->in_kernel && !push(unwinder, place))
 		return OP_STACK_TOO_DEEP;
@@ -100,22 +111,26 @@ static enum op_stack_end add_user_chain(struct op_unwinder *unwinder,
 	return OP_STACK_UNCHECKED;
 }
 
-static bool locate_frame(struct op_walk *walk, const struct op_space *space, bool is_signed,
-			 struct op_place *place)
+/* Finds the mapping, and takes any authentication code off the address. */
+static bool enter_code(struct op_unwinder *unwinder, const struct op_space *space,
+		       enum op_machine machine, bool is_signed, uint64_t *address,
+		       struct code *code, bool *soon)
 {
 	/* An arm64 authentication code fills the bits above the kernel's size of address. */
 	static const uint8_t address_bits[] = { 48, 47, 42, 39 };
-	/* A call may be its function's last instruction, so look inside the call. */
-	uint64_t address = walk->pc.v - !walk->interrupted;
+	const struct op_map *map = op_maps_find(space->maps, (struct op_runaddr){ *address });
 
-	if (space->locate(space, (struct op_runaddr){ address }, false, place))
-		return true;
-	for (size_t i = 0; is_signed && i < OP_LENGTH(address_bits); i++) {
-		address &= (UINT64_C(1) << address_bits[i]) - 1;
-		if (space->locate(space, (struct op_runaddr){ address }, false, place))
-			return true;
+	is_signed &= machine == OP_MACHINE_ARM64;
+	for (size_t i = 0; !map && is_signed && i < OP_LENGTH(address_bits); i++) {
+		*address &= (UINT64_C(1) << address_bits[i]) - 1;
+		map = op_maps_find(space->maps, (struct op_runaddr){ *address });
 	}
-	return false;
+	if (!map)
+		return false;
+	*code = (struct code){ *map, .is_generated = !has_table(map->image) };
+	if (!code->is_generated)
+		code->table = op_tables_of(unwinder->tables, map->image, machine, soon);
+	return true;
 }
 
 static bool step_without_cfi(const struct op_unwinder *unwinder, struct op_walk *walk,
@@ -129,62 +144,92 @@ static bool step_without_cfi(const struct op_unwinder *unwinder, struct op_walk 
 		return false;
 	/* If the frame pointer is still the caller's, following it would skip that caller. */
 	if (walk->interrupted && op_walk_frameless_return(walk, &other) &&
-	    space->locate(space, other, false, &place))
+	    op_space_locate(space, other, false, &place))
 		return false;
 	return op_step_by_frame_pointer(walk);
 }
 
 /* NULL while the table is not ready. */
-static const struct op_rule *rule_at(struct op_unwinder *unwinder, const struct op_walk *walk,
-				     struct op_place *place, bool *soon)
+static const struct op_rule *rule_at(const struct code *code, bool interrupted,
+				     struct op_fileoff *offset)
 {
 	static const struct op_rule generated = { .flags = OP_RULE_FRAME_POINTER };
-	enum op_machine machine = walk->user->machine;
 
-	if (!has_table(place->image))
-		return &generated;
+	if (!code->table.rules)
+		return code->is_generated ? &generated : NULL;
 
-	const struct op_rule *rule = op_tables_rule(unwinder->tables, *place, machine, soon);
+	const struct op_rule *rule = op_rules_find(code->table.rules, *offset);
 
-	if (!rule || walk->interrupted ||
-	    (rule->flags & (OP_RULE_CFI | OP_RULE_SIGNAL)) == OP_RULE_CFI)
+	if (interrupted || (rule->flags & (OP_RULE_CFI | OP_RULE_SIGNAL)) == OP_RULE_CFI)
 		return rule;
 
 	/* A signal handler returns to the start of a trampoline, with no call before it. */
-	struct op_place start = { place->image, { place->offset.v + 1 } };
-	const struct op_rule *trampoline = op_tables_rule(unwinder->tables, start, machine, soon);
+	struct op_fileoff start = { offset->v + 1 };
+	const struct op_rule *trampoline = op_rules_find(code->table.rules, start);
 
-	if (!trampoline || !(trampoline->flags & OP_RULE_SIGNAL))
+	if (!(trampoline->flags & OP_RULE_SIGNAL))
 		return rule;
-	*place = start;
+	*offset = start;
 	return trampoline;
+}
+
+/* False, with walk->end set, where the stack ends. `place` is added if `is_caller`. */
+static bool step_with_care(struct op_unwinder *unwinder, struct op_walk *walk,
+			   const struct op_space *space, const struct code *code,
+			   struct op_place place, bool is_caller, bool *is_signed)
+{
+	const struct op_rule *rule = rule_at(code, walk->interrupted, &place.offset);
+
+	if (is_caller && !push(unwinder, place))
+		walk->end = OP_STACK_TOO_DEEP;
+	else if (!rule)
+		walk->end = OP_STACK_TABLE_LATE;
+	else if (rule->flags & OP_RULE_OUTERMOST)
+		walk->end = OP_STACK_WHOLE;
+	else {
+		*is_signed = (rule->flags & (OP_RULE_SIGNED | OP_RULE_CFI)) != OP_RULE_CFI;
+		return rule->flags & OP_RULE_CFI ? op_step_by_rule(walk, rule)
+						 : step_without_cfi(unwinder, walk, space, rule);
+	}
+	return false;
 }
 
 static enum op_stack_end add_user_frames(struct op_unwinder *unwinder, struct op_walk *walk,
 					 const struct op_space *space, bool from_kernel, bool *soon)
 {
+	struct code code = { 0 };
 	bool is_signed = false;
 
-	for (;;) {
-		struct op_place place;
+	op_shortcuts_fit(&unwinder->shortcuts, unwinder->shortcut_budget);
+	for (bool is_caller = from_kernel;; is_caller = true) {
+		/* A call may be its function's last instruction, so look inside the call. */
+		uint64_t address = walk->pc.v - !walk->interrupted;
 
-		if (!locate_frame(walk, space, is_signed, &place))
+		if (address - code.map.start >= code.map.end - code.map.start &&
+		    !enter_code(unwinder, space, walk->user->machine, is_signed, &address, &code,
+				soon))
 			return walk->innermost && from_kernel ? OP_STACK_NO_REGISTERS
 							      : OP_STACK_NO_MAPPING;
 
-		const struct op_rule *rule = rule_at(unwinder, walk, &place, soon);
+		struct op_place place = {
+			code.map.image, op_map_offset(&code.map, (struct op_runaddr){ address })
+		};
+		struct op_shortcut shortcut =
+			op_shortcut_at(&unwinder->shortcuts, code.table, place.offset);
+		bool outermost = shortcut.kind == OP_SHORTCUT_OUTERMOST;
 
-		if ((from_kernel || !walk->innermost) && !push(unwinder, place))
+		if (shortcut.kind == OP_SHORTCUT_NONE ||
+		    (!outermost && !op_step_by_shortcut(walk, shortcut))) {
+			if (!step_with_care(unwinder, walk, space, &code, place, is_caller,
+					    &is_signed))
+				return walk->end;
+			continue;
+		}
+		if (is_caller && !push(unwinder, place))
 			return OP_STACK_TOO_DEEP;
-		if (!rule)
-			return OP_STACK_TABLE_LATE;
-		if (rule->flags & OP_RULE_OUTERMOST)
+		if (outermost)
 			return OP_STACK_WHOLE;
-		if (!(rule->flags & OP_RULE_CFI ? op_step_by_rule(walk, rule)
-						: step_without_cfi(unwinder, walk, space, rule)))
-			return walk->end;
-		is_signed = walk->user->machine == OP_MACHINE_ARM64 &&
-			    (rule->flags & (OP_RULE_SIGNED | OP_RULE_CFI)) != OP_RULE_CFI;
+		is_signed = shortcut.is_signed;
 	}
 }
 
@@ -219,7 +264,7 @@ static enum op_stack_end add_callers(struct op_unwinder *unwinder, const struct 
 }
 
 bool op_unwind(struct op_unwinder *unwinder, const struct op_sample *sample,
-	       const struct op_space *space, struct op_stack *stack)
+	       const struct op_space *space, bool may_wait, struct op_stack *stack)
 {
 	bool soon = false;
 
@@ -229,5 +274,5 @@ bool op_unwind(struct op_unwinder *unwinder, const struct op_sample *sample,
 	stack->end = add_callers(unwinder, sample, space, &stack->bytes, &soon);
 	stack->callers = unwinder->callers;
 	stack->depth = unwinder->depth;
-	return !(soon && sample->may_wait);
+	return !(soon && may_wait);
 }

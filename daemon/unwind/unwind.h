@@ -1,7 +1,7 @@
 /* From a sample's registers, stack bytes and chains to its callers. For the draining thread. */
 #pragma once
 
-#include "daemon/images/images.h"
+#include "daemon/process/maps.h"
 
 #define OP_MAX_STACK_DEPTH 65535
 #define OP_DEFAULT_STACK_DEPTH 256 /* for waits, when no depth was asked for */
@@ -13,10 +13,25 @@ struct op_place {
 
 /* The address space that a sample was taken in. */
 struct op_space {
-	bool (*locate)(const struct op_space *space, struct op_runaddr address, bool in_kernel,
-		       struct op_place *place);
+	struct op_images *images; /* for the kernel's code */
+	struct op_maps *maps;
 	bool has_user_side; /* false for a kernel thread */
 };
+
+static inline bool op_space_locate(const struct op_space *space, struct op_runaddr address,
+				   bool in_kernel, struct op_place *place)
+{
+	if (in_kernel) {
+		place->image = op_images_kernel_at(space->images, address, &place->offset);
+		return place->image;
+	}
+
+	const struct op_map *map = op_maps_find(space->maps, address);
+
+	if (map)
+		*place = (struct op_place){ map->image, op_map_offset(map, address) };
+	return map;
+}
 
 /* Innermost first, without the sampled place itself; offsets as in struct op_frame_row.
  * `callers` lasts until the next call. */
@@ -34,8 +49,8 @@ void op_unwinder_configure(struct op_unwinder *unwinder, const struct op_setting
 void op_unwinder_destroy(struct op_unwinder *unwinder);
 /* An image was mapped, so its table may soon be needed. */
 void op_unwinder_expect(struct op_unwinder *unwinder, struct op_image *image);
-/* False, only if the sample may_wait, when a table that it needs is about to be ready. */
+/* False, only if `may_wait`, when a table that it needs is about to be ready. */
 bool op_unwind(struct op_unwinder *unwinder, const struct op_sample *sample,
-	       const struct op_space *space, struct op_stack *stack);
+	       const struct op_space *space, bool may_wait, struct op_stack *stack);
 /* Under memory pressure: drops tables, the least used first. */
 void op_unwinder_shrink(struct op_unwinder *unwinder);

@@ -30,7 +30,6 @@ struct stepper {
 	struct op_space space;
 	pid_t child;
 	struct op_images *images;
-	struct op_maps *maps;
 	struct op_unwinder *unwinder;
 	OP_ARRAY(struct call) calls;
 	size_t stack_bytes;
@@ -94,17 +93,6 @@ static void follow_calls(struct stepper *stepper, const struct state *before,
 	}
 }
 
-static bool locate(const struct op_space *space, struct op_runaddr address, bool in_kernel,
-		   struct op_place *place)
-{
-	const struct op_map *map = op_maps_find(((const struct stepper *)space)->maps, address);
-
-	if (!map || in_kernel)
-		return false;
-	*place = (struct op_place){ map->image, op_map_offset(map, address) };
-	return true;
-}
-
 static void read_maps(struct stepper *stepper)
 {
 	struct op_snapshot snapshot;
@@ -117,8 +105,9 @@ static void read_maps(struct stepper *stepper)
 					    .map = *map };
 		struct op_image *image = op_images_map(stepper->images, &record);
 
-		op_maps_add(&stepper->maps, (struct op_map){ map->start.v, map->start.v + map->size,
-							     map->offset, image, 0 });
+		op_maps_add(&stepper->space.maps,
+			    (struct op_map){ map->start.v, map->start.v + map->size, map->offset,
+					     image, 0 });
 		op_image_release(image);
 	}
 	op_snapshot_free(&snapshot);
@@ -148,7 +137,7 @@ static bool is_true(const struct stepper *stepper, const struct op_stack *stack)
 		struct op_runaddr call = { stepper->calls.at[depth - 1 - i].return_address - 1 };
 		struct op_place place;
 
-		if (!locate(&stepper->space, call, false, &place) ||
+		if (!op_space_locate(&stepper->space, call, false, &place) ||
 		    place.image != stack->callers[i].image ||
 		    place.offset.v != stack->callers[i].offset.v)
 			return false;
@@ -163,7 +152,6 @@ static void check(struct stepper *stepper, const struct state *state)
 	size_t copied =
 		peek(stepper, state->sp, bytes, OP_MIN(stepper->stack_bytes, sizeof(bytes)));
 	struct op_sample sample = {
-		.may_wait = true,
 		.pc = { state->pc },
 		.user_chain = op_cursor_over(chain, 8 * walk_frame_pointers(stepper, state, chain)),
 		.user = { .machine = OP_THIS_MACHINE,
@@ -174,15 +162,15 @@ static void check(struct stepper *stepper, const struct state *state)
 	struct op_place place = { 0 };
 	struct op_stack stack;
 
-	if (!locate(&stepper->space, sample.pc, false, &place))
+	if (!op_space_locate(&stepper->space, sample.pc, false, &place))
 		read_maps(stepper);
-	while (!op_unwind(stepper->unwinder, &sample, &stepper->space, &stack))
+	while (!op_unwind(stepper->unwinder, &sample, &stepper->space, true, &stack))
 		usleep(1000);
 
 	bool right = is_true(stepper, &stack), whole = stack.end == OP_STACK_WHOLE;
 
 	++*(!right ? &stepper->wrong : whole ? &stepper->whole : &stepper->cut);
-	if ((!right || !whole) && locate(&stepper->space, sample.pc, false, &place))
+	if ((!right || !whole) && op_space_locate(&stepper->space, sample.pc, false, &place))
 		fprintf(stderr, "%s at %s+%#" PRIx64 ": %u of %zu callers, end %d\n",
 			right ? "cut" : "wrong", op_image_path(place.image), place.offset.v,
 			stack.depth, stepper->calls.count, stack.end);
@@ -212,7 +200,7 @@ static int step_through(struct stepper *stepper)
 
 int main(int argc, char **argv)
 {
-	struct stepper stepper = { .space = { locate, true } };
+	struct stepper stepper = { .space = { .has_user_side = true } };
 	OP_AUTO_SETTINGS struct op_settings settings;
 
 	op_settings_init(&settings);
@@ -233,7 +221,7 @@ int main(int argc, char **argv)
 
 	printf("%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", stepper.whole, stepper.cut, stepper.wrong);
 	op_unwinder_destroy(stepper.unwinder);
-	op_maps_release(&stepper.maps);
+	op_maps_release(&stepper.space.maps);
 	op_images_destroy(stepper.images);
 	free(stepper.calls.at);
 	return status ? EXIT_FAILURE : EXIT_SUCCESS;

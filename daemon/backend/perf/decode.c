@@ -28,12 +28,13 @@ struct op_perf_layout op_perf_layout_of(const struct perf_event_attr *attr, enum
 	};
 }
 
-static uint64_t count_bits(uint64_t bits)
+/* Most are of a few flags that are not set, and x86-64's baseline has no instruction for this. */
+static inline uint64_t count_bits(uint64_t bits)
 {
-	return (uint64_t)__builtin_popcountll(bits);
+	return bits & (bits - 1) ? (uint64_t)__builtin_popcountll(bits) : bits != 0;
 }
 
-static struct op_cursor take_words(struct op_cursor *bytes, uint64_t count, uint64_t each)
+static inline struct op_cursor take_words(struct op_cursor *bytes, uint64_t count, uint64_t each)
 {
 	/* No record is near this long, and the product cannot overflow. */
 	return op_take_cursor(bytes, OP_MIN(count, UINT32_MAX) * each * 8);
@@ -270,25 +271,32 @@ static bool take_sideband(uint32_t type, uint16_t misc, struct op_cursor *bytes,
 	}
 }
 
-enum op_decoded op_perf_decode(const struct op_perf_layout *layout, struct op_cursor bytes,
-			       struct op_record *record)
+/* All in one function, so that the cursor stays in registers. */
+__attribute__((flatten)) enum op_decoded op_perf_decode(const struct op_perf_layout *layout,
+							struct op_cursor bytes,
+							struct op_record *record)
 {
+	static const struct op_record blank = { .cpu = UINT32_MAX,
+						.pid = OP_NO_TASK,
+						.tid = OP_NO_TASK };
 	uint32_t type = op_take_u32(&bytes);
 	uint16_t misc = op_take_u16(&bytes);
-	bool useful = true;
 
 	op_take_u16(&bytes); /* the size */
-	memset(record, 0, sizeof(*record));
-	record->cpu = UINT32_MAX;
-	record->pid = record->tid = OP_NO_TASK;
+	memcpy(record, &blank, sizeof(*record));
 	if (type == PERF_RECORD_SAMPLE) {
 		take_sample(layout, misc, &bytes, record);
-	} else {
-		if (layout->sample_id_all)
-			take_trailer(layout->sample_type, &bytes, record);
-		useful = take_sideband(type, misc, &bytes, record);
+		return bytes.bad ? OP_DECODE_BAD : OP_DECODED;
 	}
-	if (bytes.bad)
+
+	struct op_cursor rest = bytes;
+
+	if (layout->sample_id_all)
+		take_trailer(layout->sample_type, &rest, record);
+
+	bool useful = take_sideband(type, misc, &rest, record);
+
+	if (rest.bad)
 		return OP_DECODE_BAD;
 	return useful ? OP_DECODED : OP_DECODE_IGNORED;
 }

@@ -8,6 +8,7 @@
 
 /* One full ring only means that we ran late. This many in a row mean that we cannot keep up. */
 #define OVERLOADED_AFTER 3
+#define HEADS_AHEAD 16
 
 static uint32_t type_of(struct op_cursor bytes)
 {
@@ -127,7 +128,7 @@ static bool load_record(struct op_perf *perf, struct op_perf_stream *stream, str
 static const struct op_record *peek(void *self, unsigned index)
 {
 	struct op_perf *perf = self;
-	struct op_perf_stream *stream = &perf->streams.at[index];
+	struct op_perf_stream *stream = perf->busy.at[index];
 
 	while (!stream->loaded) {
 		struct op_cursor bytes = op_perf_peek(stream);
@@ -153,7 +154,7 @@ static const struct op_record *peek(void *self, unsigned index)
 
 static void pop(void *self, unsigned index)
 {
-	struct op_perf_stream *stream = &((struct op_perf *)self)->streams.at[index];
+	struct op_perf_stream *stream = ((struct op_perf *)self)->busy.at[index];
 
 	if (stream->record.kind == OP_RECORD_SAMPLE)
 		op_perf_counter_at(self, stream->source)->owed = 0;
@@ -173,45 +174,106 @@ static bool all_tasks_ended(struct op_perf *perf)
 	return !perf->live_counters;
 }
 
+static void look_at_ring(struct op_perf *perf, struct op_perf_stream *stream,
+			 uint64_t longest_record)
+{
+	struct op_ring *ring = &stream->ring;
+
+	op_ring_look(ring);
+
+	uint64_t used = ring->head - ring->tail;
+
+	if (used > ring->size / 4 * 3 && (perf->backlog_full || !op_ring_has_stacks(stream->role)))
+		perf->rings_have_room = false;
+	if (perf->caught_up)
+		stream->crowded_drains =
+			used > ring->size / 8 * 7
+				? OP_MIN(stream->crowded_drains + 1, OVERLOADED_AFTER)
+				: 0;
+	if (used && used + longest_record > ring->size)
+		stream->was_full = true;
+	perf->overflowed |= stream->was_full && stream->role == OP_RING_SAMPLES;
+	if (used || stream->loaded || stream->was_full || stream->backlog.size)
+		perf->busy.at[perf->busy.count++] = stream;
+}
+
 static void look_at_rings(struct op_perf *perf)
 {
+	uint64_t longest[OP_RING_ROLES];
+
+	for (enum op_ring_role role = 0; role < OP_RING_ROLES; role++)
+		longest[role] = op_perf_longest_record(perf, role);
+	if (perf->busy.room < perf->streams.count) {
+		perf->busy.room = perf->streams.count;
+		perf->busy.at = op_realloc(perf->busy.at, perf->busy.room, sizeof(*perf->busy.at));
+	}
+	perf->busy.count = 0;
 	perf->rings_have_room = true;
 	for (size_t i = 0; i < perf->streams.count; i++) {
-		struct op_perf_stream *stream = &perf->streams.at[i];
-		struct op_ring *ring = &stream->ring;
-
-		op_ring_look(ring);
-
-		uint64_t used = ring->head - ring->tail;
-
-		if (used > ring->size / 4 * 3 &&
-		    (perf->backlog_full || !op_ring_has_stacks(stream->role)))
-			perf->rings_have_room = false;
-		if (perf->caught_up)
-			stream->crowded_drains =
-				used > ring->size / 8 * 7 ? stream->crowded_drains + 1 : 0;
-		if (used && used + op_perf_longest_record(perf, stream->role) > ring->size)
-			stream->was_full = true;
-		perf->overflowed |= stream->was_full && stream->role == OP_RING_SAMPLES;
+		if (i + HEADS_AHEAD < perf->streams.count)
+			op_ring_fetch_head(&perf->streams.at[i + HEADS_AHEAD].ring);
+		look_at_ring(perf, &perf->streams.at[i], longest[perf->streams.at[i].role]);
 	}
+}
+
+/* True if that empties the ring. */
+static bool take_settled_from(struct op_perf *perf, unsigned index, int64_t watermark,
+			      const struct op_changing *changing, struct op_sink *sink)
+{
+	for (const struct op_record *record; (record = peek(perf, index)); pop(perf, index))
+		if (record->kind != OP_RECORD_SAMPLE || record->time > watermark ||
+		    op_changing_has(changing, record->pid) || !sink->accept(sink, record))
+			return false;
+	return true;
+}
+
+/* Ring by ring, takes the samples that need no order. That spares the merge, and keeps together
+ * samples that are alike. Only the rings with more to give stay busy. */
+static void take_settled(struct op_perf *perf, int64_t watermark, struct op_sink *sink)
+{
+	struct op_changing changing = { 0 };
+	size_t kept = 0;
+
+	/* The rings of tasks are the first. */
+	for (unsigned i = 0; i < perf->busy.count; i++) {
+		struct op_perf_stream *stream = perf->busy.at[i];
+
+		if (i + 1 < perf->busy.count)
+			op_ring_fetch(&perf->busy.at[i + 1]->ring);
+		if (stream->role == OP_RING_TASKS)
+			op_changing_add(&changing, stream);
+		if (stream->role != OP_RING_SAMPLES ||
+		    !take_settled_from(perf, i, watermark, &changing, sink))
+			perf->busy.at[kept++] = stream;
+	}
+	perf->busy.count = kept;
+}
+
+bool op_perf_drain_until(struct op_perf *perf, int64_t watermark, struct op_sink *sink)
+{
+	look_at_rings(perf);
+	take_settled(perf, watermark, sink);
+
+	struct op_streams streams = { perf, (unsigned)perf->busy.count, peek, pop };
+
+	perf->caught_up = op_order_merge(&streams, watermark, sink);
+	if (!perf->caught_up) {
+		op_perf_make_room(perf);
+		return false;
+	}
+	perf->backlog_full = false;
+	op_perf_pace_waits(perf, watermark);
+	op_perf_fit_copy(perf, &sink->demand, watermark);
+	return true;
 }
 
 enum op_drained op_perf_drain(void *self, struct op_sink *sink, struct op_err *err)
 {
 	struct op_perf *perf = self;
-	struct op_streams streams = { perf, (unsigned)perf->streams.count, peek, pop };
 	bool ended = perf->plan->follow && all_tasks_ended(perf);
-	int64_t watermark = op_monotonic_now();
 
 	(void)err;
-	look_at_rings(perf);
-	perf->caught_up = op_order_merge(&streams, watermark, sink);
-	if (!perf->caught_up) {
-		op_perf_make_room(perf);
+	if (!op_perf_drain_until(perf, op_monotonic_now(), sink))
 		return OP_DRAINED_SOME;
-	}
-	perf->backlog_full = false;
-	op_perf_pace_waits(perf, watermark);
-	op_perf_fit_copy(perf, &sink->demand, watermark);
 	return ended ? OP_DRAINED_ENDED : OP_DRAINED_ALL;
 }

@@ -2,6 +2,7 @@ daemon_libopd_a_SOURCES += \
 	daemon/backend/perf/attach.c \
 	daemon/backend/perf/attr.c \
 	daemon/backend/perf/backlog.c \
+	daemon/backend/perf/changing.c \
 	daemon/backend/perf/decode.c daemon/backend/perf/decode.h \
 	daemon/backend/perf/drain.c \
 	daemon/backend/perf/open.c \
@@ -12,3 +13,8 @@ daemon_libopd_a_SOURCES += \
 	daemon/backend/perf/switches.c
 
 check_PROGRAMS += tests/unit/perf_sizing_test
+
+check_PROGRAMS += tests/bench/big_host
+tests_bench_big_host_SOURCES = tests/bench/host/host.h tests/bench/host/main.c \
+	tests/bench/host/model.c tests/bench/host/rings.c tests/bench/host/stacks.c
+tests_bench_big_host_LDADD = $(OPD_LIBS)

@@ -17,6 +17,7 @@ static void close_backend(void *self)
 	op_wait_markers_free(perf->markers);
 	op_table_free(&perf->counters);
 	free(perf->streams.at);
+	free(perf->busy.at);
 	free(perf->threads.at);
 	free(perf);
 }

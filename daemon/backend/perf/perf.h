@@ -75,26 +75,38 @@ struct op_perf_pace {
 
 /* One ring, and its oldest record. */
 struct op_perf_stream {
+	/* What every drain looks at comes first. */
+	enum op_ring_role role;
+	bool loaded;
+	bool was_full; /* the kernel may have dropped records after those now in the ring */
+	uint8_t crowded_drains;	  /* in a row that found the ring nearly full */
+	struct op_buffer backlog; /* records moved out of the ring, which come first */
 	struct op_ring ring;
+
 	int ring_fd;
 	unsigned cpu;
-	enum op_ring_role role;
 	op_id first_counter, last_counter;
+	size_t consumed; /* of the backlog */
 
-	struct op_buffer backlog; /* records moved out of the ring, which come first */
-	size_t consumed;
-
-	struct op_record record;
-	op_id source; /* its counter */
-	bool loaded;
+	op_id source;	    /* the record's counter */
 	size_t record_size; /* 0 for a record of our own making */
+	struct op_record record;
 
-	bool was_full; /* the kernel may have dropped records after those now in the ring */
 	uint64_t lost_by_records, lost_reported;
-	unsigned crowded_drains; /* in a row that found the ring nearly full */
-
 	struct op_perf_pace switches, wakeups;
 };
+
+#define OP_CHANGING_BITS 4096
+
+/* A set of pids, which may hold others too. */
+struct op_changing {
+	uint64_t bits[OP_CHANGING_BITS / 64];
+};
+
+static inline bool op_changing_has(const struct op_changing *changing, uint32_t pid)
+{
+	return changing->bits[pid % OP_CHANGING_BITS / 64] >> pid % 64 & 1;
+}
 
 struct op_perf {
 	struct op_plan *plan;
@@ -103,6 +115,7 @@ struct op_perf {
 	struct op_perf_layout layouts[OP_PERF_EVENTS];
 	struct op_table counters; /* op_perf_counter, by id */
 	OP_ARRAY(struct op_perf_stream) streams;
+	OP_ARRAY(struct op_perf_stream *) busy; /* those with records, during a drain */
 	int epoll_fd;
 	bool rings_have_room; /* as of this drain's start */
 	size_t live_counters; /* those whose tasks have not all ended */
@@ -187,8 +200,13 @@ void op_perf_pop(struct op_perf_stream *stream, size_t size);
 /* After the sink has declined a sample. */
 void op_perf_make_room(struct op_perf *perf);
 
+/* changing.c: adds the processes that a ring of tasks tells of. */
+void op_changing_add(struct op_changing *changing, const struct op_perf_stream *tasks);
+
 /* drain.c: from rings to records. */
 struct op_perf_counter *op_perf_counter_of(struct op_perf *perf,
 					   const struct op_perf_stream *stream,
 					   struct op_cursor bytes);
+/* False if the sink declined a sample. */
+bool op_perf_drain_until(struct op_perf *perf, int64_t watermark, struct op_sink *sink);
 enum op_drained op_perf_drain(void *self, struct op_sink *sink, struct op_err *err);

@@ -1,0 +1,73 @@
+/* Making shortcuts from rules, and sizing the memory of them. */
+#include "daemon/unwind/shortcuts.h"
+
+enum { FIRST_BITS = 12, MOST_BITS = 18, LARGEST_CFA = (1 << 12) - 1, LOOKUPS_TO_A_MISS = 16 };
+
+/* False if the register is neither kept nor saved in the frame. */
+static bool words_below_cfa(const struct op_recipe *recipe, uint16_t *words)
+{
+	*words = recipe->how == OP_HOW_AT ? (uint16_t)(recipe->offset / -8) : 0;
+	return recipe->how == OP_HOW_SAME ||
+	       (*words && recipe->base == OP_BASE_CFA && recipe->offset == *words * -8);
+}
+
+static struct op_shortcut from_rule(const struct op_rule *rule, struct op_abi abi)
+{
+	const struct op_recipe *cfa = &rule->cfa;
+	bool loses_spare = rule->spare.how == OP_HOW_UNKNOWN;
+	uint16_t return_address, frame_pointer, spare = 0;
+
+	if (abi.word != 8 || cfa->how != OP_HOW_IS || rule->cfa_addend ||
+	    (cfa->base != abi.stack_pointer && cfa->base != abi.frame_pointer) || cfa->offset < 0 ||
+	    cfa->offset % 8 || cfa->offset / 8 > LARGEST_CFA ||
+	    rule->stack_pointer.how != OP_HOW_UNKNOWN ||
+	    !words_below_cfa(&rule->return_address, &return_address) || !return_address ||
+	    !words_below_cfa(&rule->frame_pointer, &frame_pointer) ||
+	    (!loses_spare && !words_below_cfa(&rule->spare, &spare)))
+		return (struct op_shortcut){ 0 };
+	return (struct op_shortcut){
+		.kind = cfa->base == abi.stack_pointer ? OP_SHORTCUT_FROM_STACK_POINTER
+						       : OP_SHORTCUT_FROM_FRAME_POINTER,
+		.is_signed = (rule->flags & OP_RULE_SIGNED) != 0,
+		.loses_spare = loses_spare,
+		.cfa = cfa->offset / 8,
+		.return_address = return_address,
+		.frame_pointer = frame_pointer,
+		.spare = spare,
+	};
+}
+
+struct op_shortcut op_shortcut_for(const struct op_rules *rules, struct op_fileoff offset)
+{
+	const struct op_rule *rule = op_rules_find(rules, offset);
+
+	if ((rule->flags & (OP_RULE_CFI | OP_RULE_SIGNAL | OP_RULE_OUTERMOST)) == OP_RULE_CFI)
+		return from_rule(rule, op_abi_of(rules->header.machine));
+	/* A return to the next byte may be a signal handler's, which the unwinder looks into. */
+	if ((rule->flags & OP_RULE_OUTERMOST) &&
+	    !(op_rules_find(rules, (struct op_fileoff){ offset.v + 1 })->flags & OP_RULE_SIGNAL))
+		return (struct op_shortcut){ .kind = OP_SHORTCUT_OUTERMOST };
+	return (struct op_shortcut){ 0 };
+}
+
+void op_shortcuts_fit(struct op_shortcuts *shortcuts, size_t most_bytes)
+{
+	if (shortcuts->at && !(shortcuts->misses >> shortcuts->bits))
+		return;
+
+	unsigned bits = shortcuts->at ? shortcuts->bits + 1 : FIRST_BITS;
+
+	if (!shortcuts->at || (shortcuts->lookups < LOOKUPS_TO_A_MISS * shortcuts->misses &&
+			       bits <= MOST_BITS && sizeof(*shortcuts->at) << bits <= most_bytes)) {
+		free(shortcuts->at);
+		shortcuts->at = op_alloc((size_t)1 << bits, sizeof(*shortcuts->at));
+		shortcuts->bits = bits;
+	}
+	shortcuts->lookups = shortcuts->misses = 0;
+}
+
+void op_shortcuts_free(struct op_shortcuts *shortcuts)
+{
+	free(shortcuts->at);
+	*shortcuts = (struct op_shortcuts){ 0 };
+}
