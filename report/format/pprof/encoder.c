@@ -33,7 +33,9 @@ void op_pprof_encoder_free(struct op_pprof_encoder *encoder)
 	obstack_free(&encoder->memory, NULL);
 }
 
-void *op_pprof_make(struct op_pprof_encoder *encoder, size_t count, size_t size)
+/* glibc's macro aligns by adding to a null pointer. */
+__attribute__((no_sanitize("pointer-overflow"))) void *
+op_pprof_make(struct op_pprof_encoder *encoder, size_t count, size_t size)
 {
 	return obstack_alloc(&encoder->memory, count * size);
 }
