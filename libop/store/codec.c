@@ -156,50 +156,37 @@ bool op_take_index(struct op_decoder *decoder, const struct op_envelope *envelop
 	       op_take_rows(envelope, OP_STORED_TOTALS, decoder->limits, &decoder->totals);
 }
 
-/* Without entering them in the table's index, which would be half the cost of reading. */
-static void append_rows(struct op_table *table, const struct op_stored_rows *rows)
-{
-	if (!rows->count)
-		return;
-	table->room = table->count + (op_id)rows->count + 1;
-	table->rows = op_realloc(table->rows, table->room, table->row_size);
-	memcpy(op_table_row(table, table->count + 1), rows->at, rows->count * table->row_size);
-	table->count += (op_id)rows->count;
-}
-
 bool op_take_stacks(struct op_decoder *decoder, const struct op_envelope *envelope)
 {
-	OP_AUTO_STORED_ROWS struct op_stored_rows frames = { 0 };
-	OP_AUTO_STORED_ROWS struct op_stored_rows arcs = { 0 };
+	struct op_profile *profile = decoder->profile;
+	op_id before = profile->frames.count;
 
-	if (!op_take_rows(envelope, OP_STORED_FRAMES, decoder->limits, &frames))
+	if (!op_append_rows(envelope, OP_STORED_FRAMES, decoder->limits, &profile->frames))
 		return false;
-	decoder->limits[OP_STORED_FRAMES] = (op_id)frames.count;
-	decoder->has_stacks = op_take_rows(envelope, OP_STORED_ARCS, decoder->limits, &arcs);
+	decoder->limits[OP_STORED_FRAMES] = profile->frames.count - before;
+	decoder->has_stacks =
+		op_append_rows(envelope, OP_STORED_ARCS, decoder->limits, &profile->arcs);
 	if (!decoder->has_stacks) {
+		profile->frames.count = before;
 		decoder->limits[OP_STORED_FRAMES] = UINT32_MAX;
-		return false;
 	}
-	append_rows(&decoder->profile->frames, &frames);
-	append_rows(&decoder->profile->arcs, &arcs);
-	return true;
+	return decoder->has_stacks;
 }
 
 bool op_take_counts(struct op_decoder *decoder, const struct op_envelope *envelope)
 {
-	OP_AUTO_STORED_ROWS struct op_stored_rows rows = { 0 };
+	struct op_table *counts = &decoder->profile->counts;
+	op_id first = counts->count + 1;
 
-	if (!op_take_rows(envelope, OP_STORED_COUNTS, decoder->limits, &rows) ||
-	    decoder->profile->counts.count + rows.count > OP_MAX_STORED_ROWS)
+	if (!op_append_rows(envelope, OP_STORED_COUNTS, decoder->limits, counts))
 		return false;
-	for (size_t i = 0; !decoder->has_stacks && i < rows.count; i++) {
-		struct op_count_key *key = &((struct op_count_row *)rows.at)[i].key;
+	for (op_id id = first; !decoder->has_stacks && id <= counts->count; id++) {
+		struct op_count_key *key = op_table_row(counts, id);
 
 		if (key->stack)
 			key->stack = op_add_stack_end(decoder->profile, OP_STACK_DROPPED);
 		key->data = 0;
 	}
-	append_rows(&decoder->profile->counts, &rows);
 	return true;
 }
 

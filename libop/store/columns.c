@@ -129,7 +129,7 @@ static uint64_t remembered(const struct column *column, const void *row, uint64_
 
 	uint64_t samples = ((const struct op_count_row *)row)->samples;
 
-	return samples ? value / samples : memory;
+	return samples > 1 ? value / samples : samples ? value : memory;
 }
 
 static unsigned char *encode(const struct column *column, const unsigned char *row, size_t id,
@@ -189,53 +189,71 @@ void op_put_rows(struct op_packer *packer, enum op_stored_table table, const voi
 	}
 }
 
-static bool in_range(const struct column *column, uint64_t value, const op_id *limits)
+struct range {
+	uint64_t least, span;
+};
+
+static struct range range_of(const struct column *column, const op_id *limits)
 {
 	if (column->refers)
-		return value <= limits[column->refers];
+		return (struct range){ 0, limits[column->refers] };
 	if (column->below)
-		return value < column->below;
+		return (struct range){ 0, column->below - 1U };
 	if (column->coding == TIME)
-		return (int64_t)value > -MAX_TIME && (int64_t)value < MAX_TIME;
-	return column->size == sizeof(uint64_t) || value <= UINT32_MAX;
+		return (struct range){ (uint64_t)(1 - MAX_TIME), 2 * ((uint64_t)MAX_TIME - 1) };
+	return (struct range){ 0, column->size == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX };
 }
 
 /* An empty `cursor` stands for a column of zeros. */
-static bool decode(const struct column *column, struct op_cursor cursor, const op_id *limits,
-		   size_t row_size, const struct op_stored_rows *rows)
+static bool decode(struct column column, struct op_cursor cursor, const op_id *limits,
+		   size_t row_size, struct op_stored_rows rows)
 {
-	bool zeros = !cursor.left;
-	unsigned char *row = rows->at;
+	struct range range = range_of(&column, limits);
+	unsigned char *row = rows.at;
 	uint64_t memory = 0;
 
-	for (size_t id = 1; !zeros && id <= rows->count; id++, row += row_size) {
-		if (column->coding == BYTES) {
-			op_take(&cursor, row + column->offset, column->size);
+	if (!cursor.left)
+		return true;
+	for (size_t id = 1; id <= rows.count; id++, row += row_size) {
+		if (column.coding == BYTES) {
+			op_take(&cursor, row + column.offset, column.size);
 			continue;
 		}
 
 		uint64_t value = op_take_varint(&cursor);
 
-		if (column->coding == BACK) {
+		if (column.coding == BACK) {
 			if (value >= id)
 				return false;
 			value = value ? id - value : 0;
-		} else if (column->coding != PLAIN) {
-			value = unzigzag(value) + expected(column, row, memory);
-			memory = remembered(column, row, value, memory);
+		} else if (column.coding != PLAIN) {
+			value = unzigzag(value) + expected(&column, row, memory);
+			memory = remembered(&column, row, value, memory);
 		}
-		if (!in_range(column, value, limits))
+		if (value - range.least > range.span)
 			return false;
-		if (column->size == sizeof(uint32_t))
-			*(uint32_t *)(row + column->offset) = (uint32_t)value;
+		if (column.size == sizeof(uint32_t))
+			*(uint32_t *)(row + column.offset) = (uint32_t)value;
 		else
-			*(uint64_t *)(row + column->offset) = value;
+			*(uint64_t *)(row + column.offset) = value;
 	}
 	return !cursor.bad && !cursor.left;
 }
 
-bool op_take_rows(const struct op_envelope *envelope, enum op_stored_table table,
-		  const op_id limits[OP_STORED_TABLES], struct op_stored_rows *rows)
+/* Zero-filled: at the end of `into`, though not yet counted there, or else newly allocated. */
+static void *make_room(struct op_table *into, size_t count, size_t row_size)
+{
+	if (!into)
+		return op_alloc(count, row_size);
+	if (into->count + count >= into->room) {
+		into->room = into->count + (op_id)count + 1;
+		into->rows = op_realloc(into->rows, into->room, row_size);
+	}
+	return memset(op_table_row(into, into->count + 1), 0, count * row_size);
+}
+
+static bool take_rows(const struct op_envelope *envelope, enum op_stored_table table,
+		      const op_id *limits, struct op_table *into, struct op_stored_rows *rows)
 {
 	const struct layout *layout = layout_of(table);
 	OP_AUTO_BUFFER struct op_buffer section = { 0 };
@@ -248,7 +266,7 @@ bool op_take_rows(const struct op_envelope *envelope, enum op_stored_table table
 	struct op_cursor cursor = op_cursor_over(section.bytes, section.size);
 	uint64_t count = op_take_varint(&cursor);
 
-	if (!count || count > OP_MAX_STORED_ROWS)
+	if (!count || count > OP_MAX_STORED_ROWS - (into ? into->count : 0))
 		return false;
 	for (size_t c = 0; layout->columns[c].size; c++) {
 		const struct column *column = &layout->columns[c];
@@ -260,10 +278,28 @@ bool op_take_rows(const struct op_envelope *envelope, enum op_stored_table table
 		if (!c && section.size < count)
 			return false;
 		if (!c)
-			*rows = (struct op_stored_rows){ op_alloc(count, layout->row_size), count };
-		if (!decode(column, op_cursor_over(section.bytes, section.size), limits,
-			    layout->row_size, rows))
+			*rows = (struct op_stored_rows){ make_room(into, count, layout->row_size),
+							 count };
+		if (!decode(*column, op_cursor_over(section.bytes, section.size), limits,
+			    layout->row_size, *rows))
 			return false;
 	}
+	return true;
+}
+
+bool op_take_rows(const struct op_envelope *envelope, enum op_stored_table table,
+		  const op_id limits[OP_STORED_TABLES], struct op_stored_rows *rows)
+{
+	return take_rows(envelope, table, limits, NULL, rows);
+}
+
+bool op_append_rows(const struct op_envelope *envelope, enum op_stored_table table,
+		    const op_id limits[OP_STORED_TABLES], struct op_table *into)
+{
+	struct op_stored_rows rows = { 0 };
+
+	if (!take_rows(envelope, table, limits, into, &rows))
+		return false;
+	into->count += (op_id)rows.count;
 	return true;
 }

@@ -53,6 +53,10 @@ struct op_stored_rows {
 /* Checks each id against `limits`, the number of rows of the table that it refers to. */
 bool op_take_rows(const struct op_envelope *envelope, enum op_stored_table table,
 		  const op_id limits[OP_STORED_TABLES], struct op_stored_rows *rows);
+/* The same, onto the end of a table. They are not entered in its index, which would be half the
+ * cost of reading. On failure none are added. */
+bool op_append_rows(const struct op_envelope *envelope, enum op_stored_table table,
+		    const op_id limits[OP_STORED_TABLES], struct op_table *into);
 
 static inline void op_stored_rows_free(struct op_stored_rows *rows)
 {
