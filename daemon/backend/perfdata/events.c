@@ -113,12 +113,16 @@ bool op_perfdata_plan_events(struct op_perfdata_header *header, struct op_plan *
 			     struct op_err *err)
 {
 	plan->event_count = 0;
+	header->samples_begin_alike = true;
 	for (size_t i = 0; i < header->events.count; i++) {
 		struct op_perfdata_event *event = &header->events.at[i];
 		const struct perf_event_attr *attr = &event->attr;
 
 		event->layout = op_perf_layout_of(attr, machine_of(header->machine));
 		event->index = OP_PERFDATA_NO_EVENT;
+		if ((attr->sample_type ^ header->events.at->attr.sample_type) &
+		    (OP_PERFDATA_BEFORE_TIME | PERF_SAMPLE_TIME))
+			header->samples_begin_alike = false;
 		if (is_software(attr, PERF_COUNT_SW_DUMMY) || !attr->sample_period)
 			continue;
 		if (plan->event_count == OP_MAX_EVENTS)

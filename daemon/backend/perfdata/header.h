@@ -11,6 +11,7 @@
 #define OP_PERFDATA_MAGIC_SWAPPED "2ELIFREP"
 #define OP_PERFDATA_MAGIC_OLD "PERFFILE"
 #define OP_PERFDATA_NO_EVENT UINT32_MAX
+#define OP_PERFDATA_BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 
 struct op_perfdata_event {
 	struct perf_event_attr attr;
@@ -24,6 +25,7 @@ struct op_perfdata_header {
 	bool is_pipe;
 	bool is_cut; /* perf did not finish the file, or its end is gone */
 	bool is_directory, has_trace;
+	bool samples_begin_alike; /* up to their times, in all events; set by planning */
 
 	OP_ARRAY(struct op_perfdata_event) events;
 	struct op_table ids; /* from the kernel's number for an event to its place in `events` */

@@ -6,4 +6,6 @@ daemon_libopd_a_SOURCES += \
 	daemon/backend/perfdata/queue.c \
 	daemon/backend/perfdata/queue.h \
 	daemon/backend/perfdata/reader.c \
-	daemon/backend/perfdata/reader.h
+	daemon/backend/perfdata/reader.h \
+	daemon/backend/perfdata/stretch.c \
+	daemon/backend/perfdata/stretch.h

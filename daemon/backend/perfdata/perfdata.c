@@ -6,6 +6,7 @@
 
 #include "daemon/backend/perfdata/header.h"
 #include "daemon/backend/perfdata/queue.h"
+#include "daemon/backend/perfdata/stretch.h"
 #include "daemon/images/kernel.h"
 #include "libop/clock.h"
 #include "libop/file.h"
@@ -14,8 +15,6 @@
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define MISC_FORK_OF_OLDER_TASK (1 << 13)
 #define MISC_DROPPED_BY_FILTER (1 << 15)
-/* Some 70 years, so that adding the offset to the epoch cannot overflow. */
-#define MAX_TIME (INT64_MAX / 4)
 
 struct recording {
 	struct op_sink sink, *next_sink;
@@ -41,35 +40,20 @@ static bool recognises(struct op_cursor head)
 static enum op_decoded decode(const struct op_perfdata_header *header,
 			      const struct op_perfdata_record *raw, struct op_record *record)
 {
-	const struct op_perfdata_event *event = op_perfdata_event_of(header, raw);
+	const struct op_perfdata_event *event =
+		header->events.count == 1 ? header->events.at : op_perfdata_event_of(header, raw);
 	enum op_decoded decoded =
 		event ? op_perf_decode(&event->layout, raw->whole, record) : OP_DECODE_BAD;
 
 	if (decoded != OP_DECODED)
 		return decoded;
-	if (record->time > MAX_TIME)
+	if (record->time > OP_PERFDATA_MAX_TIME)
 		return OP_DECODE_BAD;
 	if (record->kind != OP_RECORD_SAMPLE)
 		return OP_DECODED;
 	record->sample.event = event->index;
 	record->sample.may_wait = true;
 	return event->index == OP_PERFDATA_NO_EVENT ? OP_DECODE_IGNORED : OP_DECODED;
-}
-
-/* As `decode` would give it, but much faster; 0 if there is none. */
-static int64_t sample_time(const struct op_perfdata_header *header,
-			   const struct op_perfdata_record *raw)
-{
-	const struct op_perfdata_event *event = op_perfdata_event_of(header, raw);
-	uint64_t type = event ? event->attr.sample_type : 0;
-	size_t words = !!(type & PERF_SAMPLE_IDENTIFIER) + !!(type & PERF_SAMPLE_IP) +
-		       !!(type & PERF_SAMPLE_TID);
-	struct op_cursor body = raw->body;
-	int64_t time;
-
-	op_take_bytes(&body, words * sizeof(uint64_t));
-	time = (int64_t)(op_take_u64(&body) & INT64_MAX);
-	return type & PERF_SAMPLE_TIME && time <= MAX_TIME ? time : 0;
 }
 
 static struct op_perfdata_reader *start_reading(struct recording *recording)
@@ -95,10 +79,11 @@ static int64_t find_last_time(struct recording *recording)
 	int64_t last = 0;
 
 	while (op_perfdata_next(reader, &raw)) {
-		int64_t time =
-			raw.type == PERF_RECORD_SAMPLE ? sample_time(&recording->header, &raw) : 0;
+		if (raw.type == PERF_RECORD_SAMPLE) {
+			int64_t time = op_perfdata_stretch(&recording->header, reader, &raw).last;
 
-		last = OP_MAX(last, time);
+			last = OP_MAX(last, time);
+		}
 	}
 	op_perfdata_reader_destroy(reader);
 	return last;
@@ -112,7 +97,7 @@ static int64_t wall_offset(struct recording *recording)
 
 	if (recording->header.has_wall_offset)
 		return recording->header.wall_offset;
-	if (!last || last > MAX_TIME)
+	if (!last || last > OP_PERFDATA_MAX_TIME)
 		last = find_last_time(recording);
 	if (!fstat(recording->fd, &status) && status.st_mtime < ended / OP_SECOND &&
 	    status.st_mtime > last / OP_SECOND)
@@ -257,12 +242,16 @@ static void queue_record(struct recording *recording, const struct op_perfdata_r
 {
 	struct op_record record;
 
-	if (raw->type == PERF_RECORD_SAMPLE)
-		op_perfdata_queue_add(&recording->queue, sample_time(&recording->header, raw),
-				      raw->whole);
-	else if (decode_queued(recording, raw, &record) &&
-		 is_worth_queueing(recording, raw, &record))
-		op_perfdata_queue_add(&recording->queue, record.time, raw->whole);
+	if (raw->type == PERF_RECORD_SAMPLE) {
+		struct op_perfdata_stretch samples =
+			op_perfdata_stretch(&recording->header, recording->reader, raw);
+
+		op_perfdata_queue_add(&recording->queue, samples.first, samples.last,
+				      samples.bytes);
+	} else if (decode_queued(recording, raw, &record) &&
+		   is_worth_queueing(recording, raw, &record)) {
+		op_perfdata_queue_add(&recording->queue, record.time, record.time, raw->whole);
+	}
 }
 
 /* Reads until some records may go. False at the end. */

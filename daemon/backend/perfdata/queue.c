@@ -5,6 +5,7 @@
 
 /* Past this, in a file without rounds, everything goes whatever may follow. */
 #define MAX_BYTES ((size_t)1 << 30)
+#define WORTH_REUSING ((size_t)64 << 10)
 
 struct op_perfdata_run {
 	struct op_buffer bytes;
@@ -21,23 +22,32 @@ static void release(struct op_perfdata_queue *queue, int64_t watermark)
 	queue->last_run_is_open = false;
 }
 
-void op_perfdata_queue_add(struct op_perfdata_queue *queue, int64_t time, struct op_cursor record)
+static struct op_perfdata_run *open_run(struct op_perfdata_queue *queue)
+{
+	struct op_perfdata_run *run = op_alloc(1, sizeof(*run));
+
+	if (queue->spare_count)
+		run->bytes = queue->spares[--queue->spare_count];
+	*OP_PUSH(&queue->runs) = run;
+	queue->last_run_is_open = true;
+	queue->bytes += sizeof(*run);
+	return run;
+}
+
+void op_perfdata_queue_add(struct op_perfdata_queue *queue, int64_t first, int64_t last,
+			   struct op_cursor records)
 {
 	struct op_perfdata_run *run =
 		queue->last_run_is_open ? queue->runs.at[queue->runs.count - 1] : NULL;
 
-	if (!run || time < run->last_time) {
-		run = op_alloc(1, sizeof(*run));
-		*OP_PUSH(&queue->runs) = run;
-		queue->last_run_is_open = true;
-		queue->bytes += sizeof(*run);
-	}
-	op_put(&run->bytes, record.at, record.left);
-	run->last_time = time;
-	queue->bytes += record.left;
-	queue->latest = OP_MAX(queue->latest, time);
-	if (time && (!queue->first_time || time < queue->first_time))
-		queue->first_time = time;
+	if (!run || first < run->last_time)
+		run = open_run(queue);
+	op_put(&run->bytes, records.at, records.left);
+	run->last_time = last;
+	queue->bytes += records.left;
+	queue->latest = OP_MAX(queue->latest, last);
+	if (first && (!queue->first_time || first < queue->first_time))
+		queue->first_time = first;
 	if (queue->bytes > MAX_BYTES)
 		release(queue, INT64_MAX);
 }
@@ -54,7 +64,7 @@ void op_perfdata_queue_end(struct op_perfdata_queue *queue)
 	release(queue, INT64_MAX);
 }
 
-static const struct op_record *peek(void *self, unsigned stream)
+__attribute__((flatten)) static const struct op_record *peek(void *self, unsigned stream)
 {
 	struct op_perfdata_queue *queue = self;
 	struct op_perfdata_run *run = queue->runs.at[stream];
@@ -80,7 +90,11 @@ static void pop(void *self, unsigned stream)
 static void free_run(struct op_perfdata_queue *queue, struct op_perfdata_run *run)
 {
 	queue->bytes -= sizeof(*run) + run->bytes.size;
-	op_buffer_free(&run->bytes);
+	run->bytes.size = 0;
+	if (queue->spare_count < OP_LENGTH(queue->spares) && run->bytes.room >= WORTH_REUSING)
+		queue->spares[queue->spare_count++] = run->bytes;
+	else
+		op_buffer_free(&run->bytes);
 	free(run);
 }
 
@@ -107,4 +121,6 @@ void op_perfdata_queue_free(struct op_perfdata_queue *queue)
 	for (size_t i = 0; i < queue->runs.count; i++)
 		free_run(queue, queue->runs.at[i]);
 	free(queue->runs.at);
+	while (queue->spare_count)
+		op_buffer_free(&queue->spares[--queue->spare_count]);
 }

@@ -17,15 +17,18 @@ struct op_perfdata_queue {
 
 	OP_ARRAY(struct op_perfdata_run *) runs;
 	bool last_run_is_open;
-	size_t bytes;
+	struct op_buffer spares[8]; /* emptied runs' memory, since fresh pages are dear */
+	size_t spare_count, bytes;
 	int64_t latest, latest_of_last_round;
 	int64_t first_time; /* the earliest that is not 0 */
 	int64_t watermark;
 	bool has_ready; /* records up to the watermark are waiting to be delivered */
 };
 
-/* The time is 0 for what perf made up before sampling began. */
-void op_perfdata_queue_add(struct op_perfdata_queue *queue, int64_t time, struct op_cursor record);
+/* Whole records in order of time, from `first` to `last`. Both are 0 for what perf made up before
+ * sampling began. */
+void op_perfdata_queue_add(struct op_perfdata_queue *queue, int64_t first, int64_t last,
+			   struct op_cursor records);
 void op_perfdata_queue_end_round(struct op_perfdata_queue *queue);
 void op_perfdata_queue_end(struct op_perfdata_queue *queue);
 /* False if the sink declined a record. */

@@ -115,7 +115,8 @@ static void start_unpacking(struct op_perfdata_reader *reader, struct op_perfdat
 bool op_perfdata_next(struct op_perfdata_reader *reader, struct op_perfdata_record *record)
 {
 	while (!reader->broken) {
-		if (reader->plain.size && take_plain(reader, record))
+		reader->last_was_packed = reader->plain.size && take_plain(reader, record);
+		if (reader->last_was_packed)
 			return true;
 		if (reader->packed.pos < reader->packed.size || reader->may_hold_more) {
 			reader->broken = !decompress_more(reader);
@@ -132,4 +133,20 @@ bool op_perfdata_next(struct op_perfdata_reader *reader, struct op_perfdata_reco
 		}
 	}
 	return false;
+}
+
+struct op_cursor op_perfdata_ahead(const struct op_perfdata_reader *reader)
+{
+	if (!reader->last_was_packed)
+		return reader->unused;
+	return op_cursor_over(reader->plain.bytes + reader->plain_used,
+			      reader->plain.size - reader->plain_used);
+}
+
+void op_perfdata_skip(struct op_perfdata_reader *reader, size_t size)
+{
+	if (reader->last_was_packed)
+		reader->plain_used += size;
+	else if (op_take_bytes(&reader->unused, size))
+		reader->at += size;
 }

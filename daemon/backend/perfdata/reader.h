@@ -39,6 +39,7 @@ struct op_perfdata_reader {
 	bool may_hold_more; /* the decompressor filled all the room that it was given */
 	struct op_buffer plain;
 	size_t plain_used;
+	bool last_was_packed;
 	uint64_t packed_in_all, plain_in_all;
 
 	struct op_cursor unused; /* in the window */
@@ -50,6 +51,9 @@ struct op_perfdata_reader *op_perfdata_reader_create(int fd, uint64_t start, uin
 /* NULL is fine. */
 void op_perfdata_reader_destroy(struct op_perfdata_reader *reader);
 bool op_perfdata_next(struct op_perfdata_reader *reader, struct op_perfdata_record *record);
+/* What is in memory directly after the last record, and taking some whole records of that. */
+struct op_cursor op_perfdata_ahead(const struct op_perfdata_reader *reader);
+void op_perfdata_skip(struct op_perfdata_reader *reader, size_t size);
 
 /* Takes one whole record from `bytes`. False, taking nothing, if it is not all there. */
 static inline bool op_perfdata_take(struct op_cursor *bytes, struct op_perfdata_record *record)
