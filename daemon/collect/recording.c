@@ -9,6 +9,7 @@
 #include "daemon/count/attribute.h"
 #include "libop/clock.h"
 #include "libop/file.h"
+#include "libop/store/disk.h"
 
 struct player {
 	struct op_sink sink;
@@ -111,6 +112,7 @@ bool op_store_recording(const struct op_daemon_options *options, struct op_notes
 	OP_AUTO_FREE struct player *player = op_alloc(1, sizeof(*player));
 	void *self;
 
+	op_disk_is_temporary = options->temporary;
 	player->sink.accept = accept_record;
 	player->plan = (struct op_plan){ .settings = &player->settings,
 					 .session_dir = options->session_dir,

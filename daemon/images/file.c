@@ -8,6 +8,7 @@
 #include "daemon/images/watch.h"
 #include "libop/clock.h"
 #include "libop/file.h"
+#include "libop/store/disk.h"
 
 #define MAX_FILE_SIZE ((uint64_t)8 << 30)
 /* How long a file that is not watched is taken to be unchanged. */
@@ -27,7 +28,7 @@ struct file {
 	bool opened, is_local;
 
 	int pin;
-	bool is_elf, sought_debug_file;
+	bool is_elf, needs_no_copy, sought_debug_file;
 };
 
 static int64_t nanoseconds(struct timespec time)
@@ -183,6 +184,15 @@ static int open_to_read(struct file *file)
 	return fd;
 }
 
+/* Where a report will find it by itself. */
+static bool is_at_its_path(const struct file *file)
+{
+	struct stat status;
+
+	return stat(file->image.path, &status) == 0 && status.st_dev == file->stamp.device &&
+	       status.st_ino == file->stamp.inode;
+}
+
 static enum op_image_fault identify(struct file *file, int fd)
 {
 	struct op_images *images = file->image.images;
@@ -191,6 +201,7 @@ static enum op_image_fault identify(struct file *file, int fd)
 	struct op_identity identity;
 
 	file->is_elf = op_elf_build_id(fd, &build_id);
+	file->needs_no_copy = op_disk_is_temporary && is_at_its_path(file);
 	if (!is_unchanged(file, fd))
 		return OP_IMAGE_GONE;
 	op_image_set_build_id(&file->image, &build_id);
@@ -212,7 +223,7 @@ static bool is_kept(struct op_image *image)
 {
 	struct file *file = (struct file *)image;
 
-	return !file->is_elf ||
+	return !file->is_elf || file->needs_no_copy ||
 	       !op_shelf_lacks_binary(&image->images->shelf, &image->identity, file->stamp.size);
 }
 

@@ -33,6 +33,8 @@ static bool parse(struct op_daemon_options *options, int argc, const char **argv
 		  "write this session alone, with no lock or control socket", "NAME" },
 		{ "input", 0, POPT_ARG_STRING, &options->input, 0,
 		  "store a perf.data file or a replay script, and exit", "FILE" },
+		{ "temporary", 0, POPT_ARG_NONE, &options->temporary, 0,
+		  "with --input: sync nothing, and copy no binary that is in its place", NULL },
 		{ "follow", 0, POPT_ARG_INT, &options->follow, 0,
 		  "sample one process tree, until it ends", "PID" },
 		{ "after-exec", 0, POPT_ARG_NONE, &options->after_exec, 0,
@@ -81,6 +83,8 @@ bool op_daemon_options_parse(struct op_daemon_options *options, int argc, const 
 	if (options->follow < 0 || (options->follow && options->input))
 		return op_fail(err, 0, SEE_HELP,
 			       "--follow takes a pid, and does not go with --input");
+	if (options->temporary && !options->input)
+		return op_fail(err, 0, SEE_HELP, "--temporary needs --input");
 	if (options->after_exec && !options->follow)
 		return op_fail(err, 0, SEE_HELP, "--after-exec needs --follow");
 	if (options->job && (!options->meet || !options->name || options->follow ||

@@ -14,6 +14,7 @@
 #define MAX_TREE_DEPTH 8
 
 int (*op_disk_hook)(enum op_disk_step step, int fd);
+bool op_disk_is_temporary;
 
 static bool may(enum op_disk_step step, int fd)
 {
@@ -112,8 +113,8 @@ void op_folder_close(struct op_folder *folder)
 bool op_folder_sync(const struct op_folder *folder, struct op_err *err)
 {
 	/* Some network file systems cannot sync a directory, and need not. */
-	return (may(OP_DISK_SYNC, folder->fd) &&
-		(!fsync(folder->fd) || errno == EINVAL || errno == ENOTSUP)) ||
+	return (may(OP_DISK_SYNC, folder->fd) && (op_disk_is_temporary || !fsync(folder->fd) ||
+						  errno == EINVAL || errno == ENOTSUP)) ||
 	       op_disk_fail(err, "write", folder, NULL);
 }
 
@@ -219,7 +220,7 @@ bool op_disk_truncate(int fd, uint64_t size)
 
 bool op_disk_sync(int fd)
 {
-	return may(OP_DISK_SYNC, fd) && !fdatasync(fd);
+	return may(OP_DISK_SYNC, fd) && (op_disk_is_temporary || !fdatasync(fd));
 }
 
 bool op_disk_rename(const struct op_folder *from, const char *name, const struct op_folder *to,

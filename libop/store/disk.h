@@ -19,6 +19,9 @@ enum op_disk_step {
 
 /* For tests: called before each step with its file or folder. Returns an errno to fail it, or 0. */
 extern int (*op_disk_hook)(enum op_disk_step step, int fd);
+/* Set before any thread starts: the store is read at once, on this machine, and then deleted. So
+ * it need not survive a crash. */
+extern bool op_disk_is_temporary;
 
 /* An open directory, and its path for messages. */
 struct op_folder {

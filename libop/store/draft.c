@@ -51,7 +51,8 @@ static bool put_file(struct part_writer *writer, const char *name)
 		if (fd < 0 || !op_disk_write(fd, 0, bytes->bytes, bytes->size))
 			return false;
 		/* Starts all files on their way, so that syncing them takes one wait. */
-		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+		if (!op_disk_is_temporary)
+			sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 		return true;
 	}
 

@@ -90,13 +90,18 @@ static bool repeat_failure(const char *path, const struct op_buffer *messages, s
 	return op_fail(err, 0, remedy + 2, "%s", cause);
 }
 
+static bool is_labelled(const struct op_reading *reading)
+{
+	return reading->needs & OP_NEED_LABELS || reading->request->by.count ||
+	       reading->spec->labels.count;
+}
+
 /* Unwinding, labels and short ticks cost time, so each is asked for only when it will be used. */
 static bool convert(const char *path, const char *store, const struct op_reading *reading,
 		    struct op_err *err)
 {
 	const struct op_spec *spec = reading->spec;
-	bool labelled =
-		reading->needs & OP_NEED_LABELS || reading->request->by.count || spec->labels.count;
+	bool labelled = is_labelled(reading);
 	bool timed = reading->needs & OP_NEED_SLICES || spec->since || spec->until;
 	OP_AUTO_FREE char *file = data_file(path);
 	OP_AUTO_FREE char *input = op_format("--input=%s", file);
@@ -107,7 +112,7 @@ static bool convert(const char *path, const char *store, const struct op_reading
 
 	if (!op_find_program("daemon", "opd", &opd, err))
 		return false;
-	status = run((char *[]){ opd, input, output, "--max-disk=1T",
+	status = run((char *[]){ opd, input, output, "--temporary", "--max-disk=1T",
 				 labelled ? "--separate=all" : "--separate=" USUAL_SEPARATION,
 				 timed ? "--tick=1s" : "--tick=10m",
 				 reading->needs & OP_NEED_STACKS ? "--callgraph=16384" : NULL,
@@ -131,19 +136,27 @@ static void restore_separation(struct op_profile *profile)
 		op_add_fact(profile, slice, OP_FACT_SEPARATE, USUAL_SEPARATION);
 }
 
+static bool pass_on(void *context, const struct op_profile *piece, struct op_err *err)
+{
+	struct op_reading *reading = context;
+
+	(void)err;
+	if (is_labelled(reading))
+		restore_separation((struct op_profile *)piece);
+	reading->take(reading->receiver, piece);
+	return true;
+}
+
 static bool read_converted(const char *store, struct op_reading *reading, struct op_err *err)
 {
 	struct op_query query = { store, .since = reading->spec->since,
 				  .until = reading->spec->until };
-	OP_AUTO_PROFILE struct op_profile *profile = op_profile_create();
 
 	reading->store = op_strdup(store);
-	if (!op_store_load(&query, profile, reading->notes, err) && err->errnum != ENODATA)
-		return false;
-	restore_separation(profile);
-	reading->take(reading->receiver, profile);
-	if (profile->counts.count)
+	if (op_store_read(&query, pass_on, reading, reading->notes, err))
 		return true;
+	if (err->errnum != ENODATA)
+		return false;
 	op_err_set(err, 0, "record for longer, or with an event that occurs",
 		   "the recording holds no samples%s",
 		   query.since || query.until ? " from that time" : "");
