@@ -4,7 +4,7 @@ AM_CPPFLAGS = -I$(top_srcdir) -include config.h -DOP_BINDIR='"$(bindir)"' \
 	$(BASE_CFLAGS) $(OPTIONAL_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -fstack-protector-strong $(WERROR)
-AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro
+AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro -Wl,-z,now
 ARFLAGS = cr
 
 bin_PROGRAMS =

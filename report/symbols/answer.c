@@ -22,9 +22,9 @@ struct answering {
 	size_t notes_sent;
 };
 
-static const struct op_question *question_at(const struct answering *self, size_t index)
+static const struct op_asked *question_at(const struct answering *self, size_t index)
 {
-	return op_table_row(&self->names->answers, self->image->questions.at[index]);
+	return &self->image->questions.at[index];
 }
 
 static void put_numbers(struct answering *self, enum op_answer tag, const uint64_t *numbers,
@@ -76,7 +76,7 @@ static op_id function_number(struct answering *self, const struct function_key *
 	return number;
 }
 
-static bool lacks_name(struct answering *self, const struct op_question *question)
+static bool lacks_name(struct answering *self, const struct op_asked *question)
 {
 	struct op_symbol symbol;
 	uint64_t within;
@@ -170,7 +170,7 @@ static void answer_lines(struct answering *self, struct op_lines *lines)
 		PUT(self, OP_ANSWER_OPENING, number, file, opening.line);
 	}
 	for (size_t i = 0; i < self->image->questions.count; i++) {
-		const struct op_question *question = question_at(self, i);
+		const struct op_asked *question = question_at(self, i);
 
 		if (question->data || !op_code_address(&self->code, question->offset, &address))
 			continue;
@@ -178,6 +178,24 @@ static void answer_lines(struct answering *self, struct op_lines *lines)
 		answer_line(self, i, address, &location);
 	}
 	free(location.inlined.at);
+}
+
+/* The child ends after this, so nothing is released. */
+static void finish_with_lines(struct answering *self)
+{
+	struct op_lines *lines = op_lines_open(&self->code);
+
+	if (lines)
+		answer_lines(self, lines);
+	send_answers(self);
+}
+
+static void tidy_up(struct answering *self)
+{
+	op_code_close(&self->code);
+	op_table_free(&self->functions);
+	op_strings_free(&self->texts);
+	op_strings_free(&self->files);
 }
 
 void op_answer_questions(const struct op_names *names, const struct op_image_names *image,
@@ -194,11 +212,12 @@ void op_answer_questions(const struct op_names *names, const struct op_image_nam
 	op_strings_init(&self.files);
 	op_code_init(&self.code, job, &names->search, names->profile, image->image);
 	self.code.wanted = (struct op_wanted_offsets){ offsets, image->questions.count };
+	self.code.prefers_installed = true;
 	op_code_open(&self.code, names->lines);
 	if (self.code.binary && needs_debug_file(&self))
 		op_code_seek_debug(&self.code);
 	for (size_t i = 0; i < image->questions.count; i++) {
-		const struct op_question *question = question_at(&self, i);
+		const struct op_asked *question = question_at(&self, i);
 
 		(question->data ? answer_variable : answer_place)(&self, i, question->offset);
 	}
@@ -206,9 +225,8 @@ void op_answer_questions(const struct op_names *names, const struct op_image_nam
 	    self.code.binary ? 4U << self.code.binary->wide : 0);
 	send_answers(&self);
 
-	struct op_lines *lines = names->lines ? op_lines_open(&self.code) : NULL;
-
-	if (lines)
-		answer_lines(&self, lines);
-	send_answers(&self);
+	if (names->lines)
+		finish_with_lines(&self);
+	else
+		tidy_up(&self);
 }

@@ -17,6 +17,17 @@ void op_code_init(struct op_code *code, struct op_job *job, const struct op_sear
 				  .build_id = op_text(profile, row->build_id) };
 }
 
+void op_code_close(struct op_code *code)
+{
+	if (code->binary)
+		op_symtab_free(&code->symtab);
+	op_binary_close(code->binary);
+	op_binary_close(code->debug);
+	op_symbol_list_free(&code->list);
+	op_notes_free(&code->notes);
+	free(code->found_at);
+}
+
 static void open_list(struct op_code *code)
 {
 	OP_AUTO_CLOSE int fd = op_open_kept(code, OP_KEPT_SYMBOLS);

@@ -24,6 +24,7 @@ struct op_code {
 	struct op_identity identity;
 	const char *path, *build_id;	 /* as recorded */
 	bool offline;			 /* never ask debuginfod */
+	bool prefers_installed;		 /* to a kept copy of the same file: see op_job_open */
 	struct op_wanted_offsets wanted; /* if set before opening, only these need have names */
 	struct op_notes notes;
 
@@ -40,9 +41,11 @@ struct op_code {
 /* The image without names, which OProfile calls so. */
 #define OP_NO_VMLINUX "no-vmlinux"
 
-/* Opens nothing yet. A child ends without tidying up, so there is no call to undo this. */
+/* Opens nothing yet. */
 void op_code_init(struct op_code *code, struct op_job *job, const struct op_search *search,
 		  const struct op_profile *profile, op_id image);
+/* Only a child that goes on to another image need call this. */
+void op_code_close(struct op_code *code);
 /* With `elf_wanted`, looks for a kernel's vmlinux even though its list gives the names. */
 void op_code_open(struct op_code *code, bool elf_wanted);
 /* Adds the separate debug file's symbols, if there is one. Only the first call does anything. */

@@ -129,9 +129,13 @@ struct op_binary *op_locate_debug_file(struct op_code *code)
 	const char *root = code->search->root;
 
 	read_link(&hunt);
-	consider(&hunt, op_binary_open(op_open_kept(code, OP_KEPT_DEBUG)));
-	try_build_id(&hunt, root, DEBUG_DIR);
+	if (code->prefers_installed)
+		try_build_id(&hunt, "", DEBUG_DIR);
+	if (!satisfied(&hunt))
+		consider(&hunt, op_binary_open(op_open_kept(code, OP_KEPT_DEBUG)));
 	if (*root)
+		try_build_id(&hunt, root, DEBUG_DIR);
+	if (!code->prefers_installed)
 		try_build_id(&hunt, "", DEBUG_DIR);
 	if (code->fault != OP_IMAGE_SLOW)
 		try_link(&hunt, root, code->path);

@@ -108,6 +108,8 @@ void op_eh_frame_parse(struct op_cursor bytes, struct op_elfaddr address, bool w
 		       struct op_extents *bounds)
 {
 	const struct table table = { bytes, address.v, wide };
+	uint64_t cie = UINT64_MAX;
+	uint8_t encoding = OMITTED;
 
 	for (struct op_cursor entry; entry = take_entry(&bytes), !entry.bad && entry.left;) {
 		uint64_t here = (uint64_t)(entry.at - table.bytes.at);
@@ -115,7 +117,10 @@ void op_eh_frame_parse(struct op_cursor bytes, struct op_elfaddr address, bool w
 
 		if (back_to_cie == 0 || back_to_cie > here)
 			continue;
-		uint8_t encoding = address_encoding(&table, here - back_to_cie);
+		if (cie != here - back_to_cie) {
+			cie = here - back_to_cie;
+			encoding = address_encoding(&table, cie);
+		}
 		uint64_t start = take_pointer(&table, &entry, encoding);
 		uint64_t size = take_value(&table, &entry, encoding);
 

@@ -1,6 +1,8 @@
 /* Ranges of addresses that may nest. */
 #include "report/symbols/extents.h"
 
+#include "report/symbols/sort.h"
+
 void op_extents_add(struct op_extents *extents, uint64_t start, uint64_t end, const void *what,
 		    uint32_t depth)
 {
@@ -29,8 +31,7 @@ static size_t last_open(const struct op_extents *extents, size_t count, uint64_t
 
 void op_extents_sort(struct op_extents *extents)
 {
-	if (extents->count)
-		qsort(extents->at, extents->count, sizeof(*extents->at), outermost_first);
+	op_sort_by_address(extents->at, extents->count, sizeof(*extents->at), outermost_first);
 	for (size_t i = 0; i < extents->count; i++)
 		extents->at[i].outer = (uint32_t)last_open(extents, i, extents->at[i].start);
 }

@@ -17,6 +17,7 @@
 #define MOST_CHILDREN 16
 #define CPU_SECONDS 120
 #define WALL_TIME (10 * OP_MINUTE)
+#define REUSED_FOR OP_SECOND /* the limit on CPU time is for all of a child's jobs */
 #define MOST_BYTES (UINT64_C(1) << 30)
 #define MOST_DOWNLOADS 8
 #define POLL_MILLISECONDS 200
@@ -25,10 +26,10 @@ struct child {
 	pid_t pid; /* 0 in a free place */
 	int socket;
 	size_t index;
-	int64_t deadline;
+	int64_t born, deadline;
 	uint64_t received;
 	unsigned downloads;
-	bool done;
+	bool done, exposed;
 	struct op_buffer unread;
 	char failure[256];
 };
@@ -71,6 +72,7 @@ static void start(struct pool *pool, struct child *child)
 		*child = (struct child){ .pid = pid,
 					 .socket = ends[0],
 					 .index = index,
+					 .born = op_monotonic_now(),
 					 .deadline = op_monotonic_now() + WALL_TIME };
 		return;
 	}
@@ -109,6 +111,25 @@ static void finish(struct pool *pool, struct child *child)
 	pool->ended++;
 }
 
+/* False when the child should end instead. */
+static bool give_next_job(struct pool *pool, struct child *child)
+{
+	size_t index = pool->started;
+	int64_t now = op_monotonic_now();
+
+	if (!pool->jobs->reusable || child->exposed || index == pool->jobs->count ||
+	    now - child->born > REUSED_FOR ||
+	    send(child->socket, &index, sizeof(index), MSG_DONTWAIT | MSG_NOSIGNAL) !=
+		    sizeof(index))
+		return false;
+	pool->started++;
+	pool->ended++;
+	child->index = index;
+	child->deadline = now + WALL_TIME;
+	child->received = child->downloads = 0;
+	return true;
+}
+
 static int download(struct pool *pool, struct child *child, struct op_cursor *request)
 {
 	enum op_download what = op_take_u8(request);
@@ -139,9 +160,15 @@ static bool serve(struct pool *pool, struct child *child, enum op_frame_kind kin
 		return op_send_descriptor(child->socket, fd, errno);
 	case OP_JOB_DOWNLOAD:
 		fd = download(pool, child, frame);
+		child->exposed |= fd >= 0;
 		return op_send_descriptor(child->socket, fd, errno);
 	case OP_JOB_DONE:
-		child->done = true;
+		child->done = child->done || !give_next_job(pool, child);
+		if (child->done)
+			shutdown(child->socket, SHUT_WR);
+		return true;
+	case OP_JOB_EXPOSED:
+		child->exposed = true;
 		return true;
 	case OP_JOB_REFUSED:
 		return give_up(child, op_take_string(frame));

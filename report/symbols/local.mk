@@ -14,6 +14,8 @@ report_liboprep_a_SOURCES += \
 	report/symbols/packages.c report/symbols/packages.h \
 	report/symbols/progress.c report/symbols/progress.h \
 	report/symbols/search.c report/symbols/search.h \
+	report/symbols/sort.c report/symbols/sort.h \
+	report/symbols/withhold.c report/symbols/withhold.h \
 	report/symbols/symtab.c report/symbols/elf_symbols.c report/symbols/mini_debug.c report/symbols/symtab.h
 
 if HAVE_DW
@@ -29,7 +31,7 @@ report_liboprep_a_SOURCES += \
 	report/annotate/gmon.c \
 	report/annotate/sources.c report/annotate/sources.h
 
-check_PROGRAMS += tests/unit/sandbox_test tests/unit/symbols_test
+check_PROGRAMS += tests/unit/jobs_test tests/unit/sandbox_test tests/unit/symbols_test
 FUZZERS += tests/fuzz/symbols_fuzz
 EXTRA_DIST += tests/fuzz/symbols
 

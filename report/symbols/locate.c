@@ -64,7 +64,7 @@ int op_open_kept(const struct op_code *code, enum op_kept_kind kind)
 			op_format("%s/" OP_KEPT_FOLDER "/%s", code->search->session_dirs.at[i],
 				  op_kept_name(&code->identity, kind).text);
 
-		fd = op_job_open(code->job, path);
+		fd = (kind == OP_KEPT_SYMBOLS ? op_job_open_list : op_job_open)(code->job, path);
 	}
 	return fd;
 }
@@ -198,10 +198,25 @@ static void note_not_found(const struct hunt *hunt)
 					  : strerror(hunt->errnum ? hunt->errnum : ENOENT));
 }
 
+static struct op_binary *open_installed(const struct op_code *code)
+{
+	if (!code->prefers_installed || code->fault != OP_IMAGE_SOUND ||
+	    !op_identity_known(&code->identity) || !op_starts_with(code->path, OP_INSTALLED_UNDER))
+		return NULL;
+	struct op_binary *binary = op_open_binary_at(code, "%s", code->path);
+
+	if (binary && is_the_image(code, binary))
+		return binary;
+	op_binary_close(binary);
+	return NULL;
+}
+
 struct op_binary *op_locate_binary(struct op_code *code)
 {
-	struct hunt hunt = { .code = code };
+	struct hunt hunt = { .code = code, .found = open_installed(code) };
 
+	if (hunt.found)
+		return hunt.found;
 	consider(&hunt, op_binary_open(op_open_kept(code, OP_KEPT_ELF)), NULL);
 	if (hunt.other_seen)
 		op_note(&code->notes, "the kept copy of %s is damaged, and was not used",

@@ -2,11 +2,15 @@
 #include "report/symbols/names.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "libop/file.h"
 #include "report/symbols/resolved.h"
+#include "report/symbols/sort.h"
+#include "report/symbols/withhold.h"
 
 #define MOST_NOTES 10
+#define MANY_IMAGES 50
 
 struct resolving {
 	struct op_names *names;
@@ -72,7 +76,7 @@ static void ask(struct op_names *names, op_id image, struct op_fileoff offset, b
 	if (id <= known)
 		return;
 	row->place.address.v = offset.v;
-	*OP_PUSH(&names->images[image].questions) = id;
+	*OP_PUSH(&names->images[image].questions) = (struct op_asked){ offset, id, data };
 }
 
 static void ask_counts(struct op_names *names, const struct op_table *counts, bool *is_data)
@@ -100,12 +104,13 @@ static void ask_all(struct op_names *names)
 	}
 }
 
-static int by_offset(const void *left, const void *right, void *answers)
+static int by_offset(const void *left, const void *right)
 {
-	const struct op_question *a = op_table_row(answers, *(const op_id *)left);
-	const struct op_question *b = op_table_row(answers, *(const op_id *)right);
+	const struct op_asked *a = left, *b = right;
 
-	return (a->offset.v > b->offset.v) - (a->offset.v < b->offset.v);
+	if (a->offset.v != b->offset.v)
+		return a->offset.v < b->offset.v ? -1 : 1;
+	return (a->row > b->row) - (a->row < b->row);
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -130,8 +135,8 @@ static void fill_queue(struct resolving *self)
 		    op_names_is_bucket(names->profile, id) ||
 		    op_image_at(names->profile, id)->kind == OP_IMAGE_NONE)
 			continue;
-		qsort_r(image->questions.at, image->questions.count, sizeof(op_id), by_offset,
-			&names->answers);
+		op_sort_by_address(image->questions.at, image->questions.count,
+				   sizeof(*image->questions.at), by_offset);
 		*OP_PUSH(&self->queue) = image;
 	}
 	if (self->queue.count)
@@ -181,19 +186,31 @@ static void pass_on_notes(const struct resolving *self, struct op_notes *notes)
 			count - MOST_NOTES);
 }
 
+static void withhold_tables(const struct op_names *names, bool withheld)
+{
+	op_withhold_table(&names->answers, withheld);
+	op_withhold_table(&names->profile->counts, withheld);
+	op_withhold_table(&names->profile->frames, withheld);
+}
+
 static void run_children(struct op_names *names, struct op_notes *notes)
 {
 	struct resolving self = { .names = names };
 
 	fill_queue(&self);
 	self.notes = op_alloc(self.queue.count + 1, sizeof(*self.notes));
+	if (self.queue.count >= MANY_IMAGES)
+		malloc_trim(0); /* free pages slow a fork too */
+	withhold_tables(names, true);
 	op_jobs_run(&(struct op_jobs){ .count = self.queue.count,
 				       .context = &self,
 				       .work = work,
+				       .reusable = !names->lines,
 				       .receive = receive,
 				       .failed = failed,
 				       .progress = names->progress ? "Reading symbols" : NULL,
 				       .notes = notes });
+	withhold_tables(names, false);
 	pass_on_notes(&self, notes);
 	free(self.notes);
 	free(self.queue.at);

@@ -28,10 +28,16 @@ struct op_answer_row {
 	const char *variable;
 };
 
+struct op_asked {
+	struct op_fileoff offset;
+	op_id row; /* of `answers` */
+	bool data;
+};
+
 struct op_image_names {
 	op_id image;
-	OP_ARRAY(op_id) questions; /* rows of `answers` */
-	OP_ARRAY(op_id) functions; /* by the child's numbers, less 1 */
+	OP_ARRAY(struct op_asked) questions; /* by offset */
+	OP_ARRAY(op_id) functions;	     /* by the child's numbers, less 1 */
 	OP_ARRAY(const char *) files;
 	enum op_basis basis;
 	unsigned address_size;

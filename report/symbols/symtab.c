@@ -4,6 +4,7 @@
 #include "libop/text.h"
 #include "report/symbols/eh_frame.h"
 #include "report/symbols/gopclntab.h"
+#include "report/symbols/sort.h"
 
 #define PREFER_LOW(a, b)                           \
 	do {                                       \
@@ -58,8 +59,7 @@ static void settle(struct op_symtab *symtab, struct op_raw_symbols *raw, struct 
 {
 	uint64_t covered = 0;
 
-	if (raw->count)
-		qsort(raw->at, raw->count, sizeof(*raw->at), best_first);
+	op_sort_by_address(raw->at, raw->count, sizeof(*raw->at), best_first);
 	out->count = 0;
 	for (size_t i = 0, next; i < raw->count; i = next) {
 		struct op_raw_symbol best = raw->at[i];

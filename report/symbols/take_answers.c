@@ -21,7 +21,7 @@ static struct op_answer_row *take_question(const struct taking *self)
 	const struct op_image_names *image = self->image;
 
 	return op_table_row(&self->names->answers,
-			    image->questions.at[take_up_to(self, image->questions.count - 1)]);
+			    image->questions.at[take_up_to(self, image->questions.count - 1)].row);
 }
 
 static op_id take_function(const struct taking *self)
