@@ -1,4 +1,6 @@
 /* oprep: reads a profile, and writes one view of it in one format. */
+#include <malloc.h>
+
 #include "report/command/options.h"
 #include "report/command/output.h"
 #include "report/group/gate.h"
@@ -55,6 +57,16 @@ static void print_error(const struct op_request *request, const struct op_err *e
 	op_err_print(stderr, request->program, err);
 }
 
+/* A fresh page costs more than the work that is done in it, so freed ones are kept for reuse. */
+static void keep_freed_memory(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 8 << 20);
+	mallopt(M_TRIM_THRESHOLD, 16 << 20);
+	mallopt(M_TOP_PAD, 1 << 20);
+#endif
+}
+
 int main(int argc, char **argv)
 {
 	OP_AUTO_REQUEST struct op_request request;
@@ -62,6 +74,7 @@ int main(int argc, char **argv)
 	int status = EXIT_SUCCESS;
 	bool done;
 
+	keep_freed_memory();
 	if (op_parse_arguments(argc, (const char *const *)argv, &request, &done, &err) &&
 	    (done || run(&request, &status, &err)))
 		return status;

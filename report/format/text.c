@@ -9,9 +9,16 @@
 size_t op_print_styled(FILE *out, const struct op_request *request, const char *style,
 		       const char *text)
 {
-	OP_AUTO_FREE char *printable = op_printable(text);
 	size_t width = 0;
 
+	while (text[width] >= ' ' && text[width] <= '~')
+		width++;
+	if (!text[width] && !(style && request->colour))
+		return fwrite_unlocked(text, 1, width, out);
+
+	OP_AUTO_FREE char *printable = op_printable(text);
+
+	width = 0;
 	if (style && request->colour)
 		fprintf(out, "\033[%sm%s\033[m", style, printable);
 	else

@@ -74,7 +74,8 @@ void op_layout_free(struct op_layout *layout)
 
 void op_layout_field(struct op_layout *layout, size_t width, const char *style, const char *text)
 {
-	fprintf(layout->out, "%*s", (int)layout->padding, "");
+	for (size_t i = 0; i < layout->padding; i++)
+		putc_unlocked(' ', layout->out);
 
 	size_t used = op_print_styled(layout->out, layout->request, style, text);
 
