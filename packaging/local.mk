@@ -10,8 +10,8 @@ $(completion_DATA): packaging/completion.bash
 
 EXTRA_DIST += packaging/opkit.spec debian/changelog debian/clean debian/control debian/copyright \
 	debian/opkit-dkms.dkms debian/opkit.lintian-overrides debian/opkit.postrm debian/opkit.prerm \
-	debian/rules debian/source \
-	tests/fresh tests/packages .clang-format .clang-tidy module/.clang-format
+	debian/rules debian/source
+EXTRA_DIST += tests/fresh tests/packages .clang-format .clang-tidy module/.clang-format
 dist_doc_DATA += doc/install.md
 
 installcheck-local:
