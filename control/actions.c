@@ -204,7 +204,7 @@ static bool (*const steps[OP_STEPS])(struct act *act) = {
 	[OP_STEP_END] = end,	       [OP_STEP_KILL] = kill_daemon,
 };
 
-static bool has_step(const struct op_rule *rule, enum op_step step)
+static bool has_step(const struct op_transition *rule, enum op_step step)
 {
 	for (size_t i = 0; i < OP_MAX_STEPS; i++)
 		if (rule->steps[i] == step)
@@ -212,7 +212,7 @@ static bool has_step(const struct op_rule *rule, enum op_step step)
 	return false;
 }
 
-static bool settle(struct act *act, const struct op_rule *rule)
+static bool settle(struct act *act, const struct op_transition *rule)
 {
 	const op_setting_changes *changes = &act->command->changes;
 	bool answers = act->seen->state == OP_STATE_PAUSED || act->seen->state == OP_STATE_RUNNING;
@@ -242,7 +242,7 @@ static void take_back(struct act *act)
 			       &ignored);
 }
 
-static bool check_request(struct act *act, const struct op_rule *rule)
+static bool check_request(struct act *act, const struct op_transition *rule)
 {
 	enum op_action action = act->command->action;
 	bool only_reads = action == OP_ACTION_DUMP && !act->command->changes.count;
@@ -272,7 +272,7 @@ bool op_act(const struct op_command *command, struct op_notes *notes, struct op_
 		op_daemon_tidy(act.dir);
 	}
 
-	const struct op_rule *rule = op_rule_for(command->action, seen.state);
+	const struct op_transition *rule = op_transition_for(command->action, seen.state);
 	bool ok = check_request(&act, rule) && settle(&act, rule);
 
 	for (size_t i = 0; ok && i < OP_MAX_STEPS; i++)

@@ -12,7 +12,7 @@
 
 static const struct {
 	const char *verb;
-	struct op_rule in[OP_STATES];
+	struct op_transition in[OP_STATES];
 } table[OP_TABLE_ACTIONS] = {
 	/* clang-format off */
 	/* Each action's rules are for an idle, a paused, a running and a hung daemon. */
@@ -56,7 +56,7 @@ static const struct {
 	/* clang-format on */
 };
 
-const struct op_rule *op_rule_for(enum op_action action, enum op_state state)
+const struct op_transition *op_transition_for(enum op_action action, enum op_state state)
 {
 	return &table[action].in[state];
 }

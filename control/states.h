@@ -31,12 +31,12 @@ enum op_step {
 
 #define OP_MAX_STEPS 3
 
-struct op_rule {
+struct op_transition {
 	enum op_state next;
 	enum op_step steps[OP_MAX_STEPS]; /* in order, until one fails */
 };
 
 /* `action` is above OP_ACTION_NONE and below OP_TABLE_ACTIONS. */
-const struct op_rule *op_rule_for(enum op_action action, enum op_state state);
+const struct op_transition *op_transition_for(enum op_action action, enum op_state state);
 /* The protocol's word for an action, or NULL if the daemon has no part in it. */
 const char *op_daemon_verb(enum op_action action);

@@ -15,7 +15,8 @@ static void add_argument(struct op_words *arguments, char *word)
 	*OP_PUSH(arguments) = word;
 }
 
-static void add_common_arguments(const struct op_collector *collector, struct op_words *arguments)
+static void add_common_arguments(const struct op_run_collector *collector,
+				 struct op_words *arguments)
 {
 	const struct op_command *command = collector->command;
 
@@ -25,7 +26,7 @@ static void add_common_arguments(const struct op_collector *collector, struct op
 		add_argument(arguments, op_format("--%s", command->changes.at[i]));
 }
 
-static bool spawn(struct op_collector *collector, pid_t target, struct op_outcome *outcome)
+static bool spawn(struct op_run_collector *collector, pid_t target, struct op_outcome *outcome)
 {
 	const struct op_command *command = collector->command;
 	OP_AUTO_WORDS struct op_words arguments = { 0 };
@@ -59,8 +60,8 @@ static bool prepare_directory(const struct op_command *command, struct op_outcom
 	       op_prepare_directory(command->session_dir, &settings, &outcome->notes, err);
 }
 
-bool op_collector_start_shared(struct op_collector *collector, const char *job,
-			       struct op_words *arguments, struct op_outcome *outcome)
+bool op_run_collector_start_shared(struct op_run_collector *collector, const char *job,
+				   struct op_words *arguments, struct op_outcome *outcome)
 {
 	pid_t first;
 
@@ -76,7 +77,8 @@ bool op_collector_start_shared(struct op_collector *collector, const char *job,
 	return op_blame_holders(0, &outcome->err);
 }
 
-bool op_collector_start(struct op_collector *collector, pid_t target, struct op_outcome *outcome)
+bool op_run_collector_start(struct op_run_collector *collector, pid_t target,
+			    struct op_outcome *outcome)
 {
 	struct op_err *err = &outcome->err;
 
@@ -90,14 +92,14 @@ bool op_collector_start(struct op_collector *collector, pid_t target, struct op_
 	return op_blame_holders(0, err);
 }
 
-bool op_collector_has_ended(struct op_collector *collector)
+bool op_run_collector_has_ended(struct op_run_collector *collector)
 {
 	if (collector->pid && waitpid(collector->pid, &collector->status, WNOHANG) != 0)
 		collector->pid = 0;
 	return !collector->pid;
 }
 
-bool op_collector_stop(struct op_collector *collector, struct op_err *err)
+bool op_run_collector_stop(struct op_run_collector *collector, struct op_err *err)
 {
 	static const char remedy[] = "the profile holds what it had written by then";
 	int64_t deadline = op_monotonic_now() + op_work_patience();
@@ -108,11 +110,11 @@ bool op_collector_stop(struct op_collector *collector, struct op_err *err)
 	sigemptyset(&child_ended);
 	sigaddset(&child_ended, SIGCHLD);
 	/* Until it is reaped, its pid cannot be anybody else's. */
-	if (!op_collector_has_ended(collector)) {
+	if (!op_run_collector_has_ended(collector)) {
 		kill(collector->pid, SIGTERM);
 		kill(collector->pid, SIGCONT);
 	}
-	while (!op_collector_has_ended(collector)) {
+	while (!op_run_collector_has_ended(collector)) {
 		/* One that has exited cannot be reaped while a file system holds a thread of it. */
 		if (!op_await_signal(&child_ended, op_monotonic_now() + OP_SECOND, &info) &&
 		    op_task_read(collector->pid, &task) && task.state == 'Z' && !task.ended)
@@ -129,7 +131,7 @@ bool op_collector_stop(struct op_collector *collector, struct op_err *err)
 	       op_fail(err, 0, remedy, "the collector failed");
 }
 
-void op_collector_publish(const struct op_collector *collector, struct op_notes *notes)
+void op_run_collector_publish(const struct op_run_collector *collector, struct op_notes *notes)
 {
 	struct op_err err;
 
@@ -139,7 +141,7 @@ void op_collector_publish(const struct op_collector *collector, struct op_notes 
 			collector->session.name);
 }
 
-void op_collector_sign_off(const struct op_collector *collector, struct op_notes *notes)
+void op_run_collector_sign_off(const struct op_run_collector *collector, struct op_notes *notes)
 {
 	const char *dir = collector->command->session_dir;
 	OP_AUTO_FREE char *implied = op_session_dir(NULL, OP_DEFAULT_LOCAL);
@@ -149,7 +151,7 @@ void op_collector_sign_off(const struct op_collector *collector, struct op_notes
 		collector->session.name, elsewhere ? " --session-dir=" : "", elsewhere ? dir : "");
 }
 
-void op_collector_free(struct op_collector *collector)
+void op_run_collector_free(struct op_run_collector *collector)
 {
 	op_run_session_free(&collector->session);
 }

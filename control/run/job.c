@@ -34,7 +34,8 @@ static bool start(struct op_membership *member, const char *place, struct op_out
 	*OP_PUSH(&arguments) = op_format("--job=%s", member->launch.job);
 	*OP_PUSH(&arguments) = op_format("--meet=%s", place);
 	*OP_PUSH(&arguments) = op_format("--ranks=%u", member->launch.local_size);
-	if (!op_collector_start_shared(member->collector, member->launch.job, &arguments, outcome))
+	if (!op_run_collector_start_shared(member->collector, member->launch.job, &arguments,
+					   outcome))
 		return false;
 	return op_daemon_find(place, &member->daemon) ||
 	       op_fail(&outcome->err, 0, "check the node's free memory, and try again",

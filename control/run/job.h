@@ -7,7 +7,7 @@
 
 struct op_membership {
 	/* Its session is set only in the rank that started the collector. It has no pid. */
-	struct op_collector *collector;
+	struct op_run_collector *collector;
 	struct op_launch launch;
 	struct op_daemon daemon;
 	pid_t program;

@@ -111,7 +111,7 @@ static void advise(char *const *program)
 
 bool op_run_program(const struct op_command *command, struct op_outcome *outcome)
 {
-	OP_AUTO_COLLECTOR struct op_collector collector = { .command = command };
+	OP_AUTO_RUN_COLLECTOR struct op_run_collector collector = { .command = command };
 	struct op_membership member = { .collector = &collector };
 	bool is_rank = op_launch_find(&member.launch);
 	struct runner runner;
@@ -123,7 +123,7 @@ bool op_run_program(const struct op_command *command, struct op_outcome *outcome
 		return false;
 	op_hold_signals(&held);
 	if (is_rank ? !op_job_join(&member, runner.pid, outcome)
-		    : !op_collector_start(&collector, runner.pid, outcome)) {
+		    : !op_run_collector_start(&collector, runner.pid, outcome)) {
 		dismiss(&runner);
 		return false;
 	}
@@ -134,11 +134,11 @@ bool op_run_program(const struct op_command *command, struct op_outcome *outcome
 		!is_rank || collector.session.is_new || (command->append && collector.session.name);
 
 	if (!reason && speaks)
-		op_collector_publish(&collector, &outcome->notes);
+		op_run_collector_publish(&collector, &outcome->notes);
 	await_program(runner.pid, &held, &end);
 
 	bool sealed = is_rank ? op_job_leave(&member, &outcome->err)
-			      : op_collector_stop(&collector, &outcome->err);
+			      : op_run_collector_stop(&collector, &outcome->err);
 
 	dismiss(&runner);
 	if (reason) {
@@ -149,7 +149,7 @@ bool op_run_program(const struct op_command *command, struct op_outcome *outcome
 	if (!sealed)
 		op_note(&outcome->notes, "%s; %s", outcome->err.cause, outcome->err.remedy);
 	if (speaks)
-		op_collector_sign_off(&collector, &outcome->notes);
+		op_run_collector_sign_off(&collector, &outcome->notes);
 	outcome->signal = end.si_code == CLD_EXITED ? 0 : end.si_status;
 	outcome->status = outcome->signal ? 128 + outcome->signal : end.si_status;
 	return true;
@@ -157,7 +157,7 @@ bool op_run_program(const struct op_command *command, struct op_outcome *outcome
 
 bool op_run_attached(const struct op_command *command, struct op_outcome *outcome)
 {
-	OP_AUTO_COLLECTOR struct op_collector collector = { .command = command };
+	OP_AUTO_RUN_COLLECTOR struct op_run_collector collector = { .command = command };
 	siginfo_t info;
 	sigset_t held;
 
@@ -165,9 +165,9 @@ bool op_run_attached(const struct op_command *command, struct op_outcome *outcom
 		return op_fail(&outcome->err, 0, "check the pid with ps", "there is no process %d",
 			       command->pid);
 	op_hold_signals(&held);
-	if (!op_collector_start(&collector, command->pid, outcome))
+	if (!op_run_collector_start(&collector, command->pid, outcome))
 		return false;
-	op_collector_publish(&collector, &outcome->notes);
+	op_run_collector_publish(&collector, &outcome->notes);
 
 	int64_t deadline = command->duration ? op_monotonic_now() + command->duration : 0;
 
@@ -175,11 +175,11 @@ bool op_run_attached(const struct op_command *command, struct op_outcome *outcom
 	op_note(&outcome->notes, "profiling; Ctrl-C ends it");
 	op_notes_print(stderr, program_invocation_short_name, &outcome->notes);
 	op_notes_free(&outcome->notes);
-	while (!op_collector_has_ended(&collector) &&
+	while (!op_run_collector_has_ended(&collector) &&
 	       op_await_signal(&held, deadline, &info) == SIGCHLD)
 		continue;
-	if (!op_collector_stop(&collector, &outcome->err))
+	if (!op_run_collector_stop(&collector, &outcome->err))
 		return false;
-	op_collector_sign_off(&collector, &outcome->notes);
+	op_run_collector_sign_off(&collector, &outcome->notes);
 	return true;
 }

@@ -44,7 +44,7 @@ static enum op_state after(enum op_step step, enum op_action action, enum op_sta
 
 static void walk(enum op_action action, enum op_state state)
 {
-	const struct op_rule *rule = op_rule_for(action, state);
+	const struct op_transition *rule = op_transition_for(action, state);
 
 	assert_int_not_equal(rule->steps[0], OP_STEP_NONE);
 	for (size_t i = 0; i < OP_MAX_STEPS && rule->steps[i]; i++) {
@@ -65,9 +65,9 @@ static void every_rule_is_possible_and_ends_where_it_says(void **unused)
 		for (enum op_action action = OP_ACTION_NONE + 1; action < OP_TABLE_ACTIONS;
 		     action++)
 			walk(action, state);
-		assert_int_equal(op_rule_for(OP_ACTION_START, state)->next, OP_STATE_RUNNING);
-		assert_int_equal(op_rule_for(OP_ACTION_SHUTDOWN, state)->next, OP_STATE_IDLE);
-		assert_int_equal(op_rule_for(OP_ACTION_DEINIT, state)->next, OP_STATE_IDLE);
+		assert_int_equal(op_transition_for(OP_ACTION_START, state)->next, OP_STATE_RUNNING);
+		assert_int_equal(op_transition_for(OP_ACTION_SHUTDOWN, state)->next, OP_STATE_IDLE);
+		assert_int_equal(op_transition_for(OP_ACTION_DEINIT, state)->next, OP_STATE_IDLE);
 	}
 }
 
