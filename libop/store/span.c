@@ -27,7 +27,7 @@ static void find_members(struct op_span *span, uint64_t size)
 	unsigned blanks = 0;
 
 	for (uint64_t at = 0; at + OP_TAR_BLOCK <= size;) {
-		struct op_member member = { .at = at + OP_TAR_BLOCK };
+		struct op_span_member member = { .at = at + OP_TAR_BLOCK };
 
 		block.size = 0;
 		if (!op_disk_read(span->fd, at, OP_TAR_BLOCK, &block)) {
@@ -65,7 +65,7 @@ static bool open_packed(struct op_span *span, const struct op_folder *writer, co
 
 static int load_member(struct op_span *span, const struct op_folder *folder, const char *name)
 {
-	struct op_member *member = OP_PUSH(&span->members);
+	struct op_span_member *member = OP_PUSH(&span->members);
 	struct stat status;
 	OP_AUTO_CLOSE int fd = op_disk_open(folder, name, O_RDONLY, &status);
 
@@ -98,7 +98,8 @@ static bool open_loose(struct op_span *span, const struct op_folder *writer, con
 
 static int by_name(const void *a, const void *b)
 {
-	return strcmp(((const struct op_member *)a)->name, ((const struct op_member *)b)->name);
+	return strcmp(((const struct op_span_member *)a)->name,
+		      ((const struct op_span_member *)b)->name);
 }
 
 bool op_span_open(struct op_span *span, const struct op_folder *writer,
@@ -109,7 +110,8 @@ bool op_span_open(struct op_span *span, const struct op_folder *writer,
 	if (!(name->packed ? open_packed : open_loose)(span, writer, name->text, err))
 		return false;
 	if (span->members.count)
-		qsort(span->members.at, span->members.count, sizeof(struct op_member), by_name);
+		qsort(span->members.at, span->members.count, sizeof(struct op_span_member),
+		      by_name);
 	else
 		span->broken = true;
 	return true;
@@ -125,7 +127,7 @@ void op_span_close(struct op_span *span)
 }
 
 /* 0, or an errno. */
-static int read_member(const struct op_span *span, const struct op_member *member,
+static int read_member(const struct op_span *span, const struct op_span_member *member,
 		       struct op_buffer *bytes)
 {
 	bytes->size = 0;
@@ -173,11 +175,11 @@ static bool open_file(struct part *part, const char *file, const char *magic, ui
 		      const char *cost)
 {
 	const struct op_span *span = part->span;
-	struct op_member key;
+	struct op_span_member key;
 
 	snprintf(key.name, sizeof(key.name), "%.*s%s", part->prefix, part->sample, file);
 
-	const struct op_member *member =
+	const struct op_span_member *member =
 		bsearch(&key, span->members.at, span->members.count, sizeof(key), by_name);
 	OP_AUTO_FREE char *path = op_format("%s/%s", span->path, key.name);
 	int errnum = member ? read_member(span, member, &part->bytes) : 0;

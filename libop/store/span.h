@@ -8,7 +8,7 @@
 #define OP_INDEX_FILE "index"
 #define OP_STACKS_FILE "stacks"
 
-struct op_member {
+struct op_span_member {
 	char name[OP_TAR_NAME + 1];
 	uint64_t at, size;
 	int errnum; /* why it could not be read */
@@ -16,10 +16,10 @@ struct op_member {
 
 struct op_span {
 	char *path;
-	int fd;				    /* of a tar; else -1 */
-	struct op_buffer contents;	    /* of a directory's files */
-	OP_ARRAY(struct op_member) members; /* sorted by name */
-	bool broken;			    /* some of it is not accounted for by members */
+	int fd;					 /* of a tar; else -1 */
+	struct op_buffer contents;		 /* of a directory's files */
+	OP_ARRAY(struct op_span_member) members; /* sorted by name */
+	bool broken;				 /* some of it is not accounted for by members */
 	int errnum;
 };
 

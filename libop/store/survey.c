@@ -7,7 +7,7 @@
 #include "libop/kept/kept.h"
 #include "libop/store/journal.h"
 
-static void extend(struct op_extent *extent, int64_t from, int64_t to, uint64_t bytes)
+static void extend(struct op_holding *extent, int64_t from, int64_t to, uint64_t bytes)
 {
 	extent->from = extent->to ? OP_MIN(extent->from, from * OP_SECOND) : from * OP_SECOND;
 	extent->to = OP_MAX(extent->to, to * OP_SECOND);
@@ -57,7 +57,7 @@ static void add_to_totals(struct op_survey *survey, const struct op_session_info
 	}
 	survey->sample_bytes += info->target ? 0 : info->all.bytes;
 	for (enum op_resolution each = 0; each < OP_RESOLUTIONS; each++) {
-		const struct op_extent *extent = &info->by_resolution[each];
+		const struct op_holding *extent = &info->by_resolution[each];
 
 		if (extent->to && (!survey->oldest || extent->from < survey->oldest)) {
 			survey->oldest = extent->from;

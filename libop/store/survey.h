@@ -11,7 +11,7 @@ enum op_resolution { OP_BY_TICK, OP_BY_MINUTE, OP_BY_HOUR, OP_RESOLUTIONS };
 /* "ticks", "minutes" or "hours". */
 const char *op_resolution_name(enum op_resolution resolution);
 
-struct op_extent {
+struct op_holding {
 	int64_t from, to; /* nanoseconds since the epoch, rounded outward to seconds; 0 if empty */
 	uint64_t bytes;
 };
@@ -20,8 +20,8 @@ struct op_session_info {
 	char *name;
 	char *target; /* the session that this name is a link to, or NULL */
 	unsigned writers;
-	struct op_extent all;
-	struct op_extent by_resolution[OP_RESOLUTIONS];
+	struct op_holding all;
+	struct op_holding by_resolution[OP_RESOLUTIONS];
 };
 
 /* Bytes are those taken on the disk. */

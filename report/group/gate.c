@@ -12,7 +12,7 @@
 #define FINEST_PERCENT 1.0
 
 /* A pass means that twice the limit is ruled out. */
-enum op_verdict op_gate_total(const struct op_amount totals[2], double limit)
+enum op_gate_verdict op_gate_total(const struct op_amount totals[2], double limit)
 {
 	double before = (double)totals[OP_BEFORE].weight, after = (double)totals[OP_AFTER].weight;
 	double margin = OP_NOISE_LIMIT * op_weight_noise(totals, totals);
@@ -47,13 +47,13 @@ static bool any_function_fails(const struct op_diff *diff, size_t event, struct 
 	return failures.count;
 }
 
-static enum op_verdict judge_event(const struct op_diff *diff, size_t event,
-				   struct op_report *report)
+static enum op_gate_verdict judge_event(const struct op_diff *diff, size_t event,
+					struct op_report *report)
 {
 	const struct op_amount *totals = diff->events.at[event].totals;
 	const char *name = op_diff_event_name(diff, event);
 	double limit = report->request->gate_percent;
-	enum op_verdict verdict = op_gate_total(totals, limit);
+	enum op_gate_verdict verdict = op_gate_total(totals, limit);
 	struct op_short_text change = op_change_text(
 		op_growth((double)totals[OP_BEFORE].weight, (double)totals[OP_AFTER].weight));
 
@@ -82,7 +82,7 @@ bool op_gate_judge(struct op_report *report, struct op_err *err)
 	if (!op_diff_build(&diff, report, err))
 		return false;
 	for (size_t event = 0; event < diff.events.count; event++) {
-		enum op_verdict verdict = judge_event(&diff, event, report);
+		enum op_gate_verdict verdict = judge_event(&diff, event, report);
 
 		if (verdict != OP_GATE_PASSED && report->exit_status != OP_GATE_FAILED)
 			report->exit_status = (int)verdict;

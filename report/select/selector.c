@@ -224,7 +224,7 @@ static void date_merged_slices(const struct op_selector *selector)
 void op_selector_finish(struct op_selector *selector)
 {
 	struct op_report *report = selector->report;
-	struct op_interval covered = { 0 };
+	struct op_time_range covered = { 0 };
 
 	op_join_gaps(report->profile);
 	if (!(report->needs & OP_NEED_SLICES))

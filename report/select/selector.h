@@ -3,12 +3,12 @@
 
 #include "report/report.h"
 
-struct op_interval {
+struct op_time_range {
 	int64_t from, to;
 };
 
 /* Times of 0 are unknown, and change nothing. */
-static inline void op_interval_widen(struct op_interval *stretch, int64_t from, int64_t to)
+static inline void op_interval_widen(struct op_time_range *stretch, int64_t from, int64_t to)
 {
 	if (!from && !to)
 		return;
@@ -18,7 +18,7 @@ static inline void op_interval_widen(struct op_interval *stretch, int64_t from, 
 
 struct op_backend_stretch {
 	op_id backend; /* a string */
-	struct op_interval stretch;
+	struct op_time_range stretch;
 };
 
 /* A label that a filter asks about, as the samples had it. */
@@ -47,7 +47,7 @@ struct op_selector {
 	struct op_report *report;
 	const struct op_spec *spec;
 	struct op_findings findings;
-	OP_ARRAY(struct op_interval) spans; /* of the report's slices, while they are merged */
+	OP_ARRAY(struct op_time_range) spans; /* of the report's slices, while they are merged */
 	struct op_strings spelled;
 	struct op_table spellings; /* op_spelling: a cache, as looking up a user can be slow */
 	char local_host[256];

@@ -146,7 +146,7 @@ static void tells_change_from_noise(void **state)
 	}
 }
 
-static enum op_verdict gate(uint64_t before, uint64_t after, double limit)
+static enum op_gate_verdict gate(uint64_t before, uint64_t after, double limit)
 {
 	return op_gate_total(
 		(struct op_amount[]){ { before, before * 1000 }, { after, after * 1000 } }, limit);

@@ -11,17 +11,17 @@
 
 enum { SHOWN_LOCKS = 20, SHOWN_STACKS = 3 };
 
-static uint32_t pid_of(const struct op_locks *locks, const struct op_lock *lock)
+static uint32_t pid_of(const struct op_locks *locks, const struct op_futex *lock)
 {
 	return (uint32_t)strtoul(op_strings_text(&locks->strings, lock->key.label), NULL, 10);
 }
 
-static const char *address_of(const struct op_locks *locks, const struct op_lock *lock)
+static const char *address_of(const struct op_locks *locks, const struct op_futex *lock)
 {
 	return strchr(op_strings_text(&locks->strings, lock->key.label), ':') + 1;
 }
 
-static const char *app_of(const struct op_report *report, const struct op_lock *lock)
+static const char *app_of(const struct op_report *report, const struct op_futex *lock)
 {
 	return op_text(report->profile, op_image_at(report->profile, lock->key.app)->path);
 }
@@ -45,7 +45,7 @@ static void print_amount(FILE *out, struct op_amount amount, uint64_t whole)
 }
 
 static void print_lock(FILE *out, const struct op_report *report, const struct op_locks *locks,
-		       const struct op_lock *lock)
+		       const struct op_futex *lock)
 {
 	OP_AUTO_FREE char *address = op_printable(address_of(locks, lock));
 	OP_AUTO_FREE char *symbol = op_printable(lock->symbol ? lock->symbol : "-");
@@ -56,7 +56,7 @@ static void print_lock(FILE *out, const struct op_report *report, const struct o
 		pid_of(locks, lock));
 }
 
-static void print_stacks(FILE *out, const struct op_locks *locks, const struct op_lock *lock,
+static void print_stacks(FILE *out, const struct op_locks *locks, const struct op_futex *lock,
 			 size_t limit)
 {
 	for (size_t i = 0; i < lock->stack_count && i < limit; i++) {
@@ -115,7 +115,7 @@ static void add_amount(json_object *object, struct op_amount amount)
 	json_object_object_add(object, "weight", json_object_new_int64((int64_t)amount.weight));
 }
 
-static json_object *json_of_stack(const struct op_locks *locks, const struct op_lock_stack *stack)
+static json_object *json_of_stack(const struct op_locks *locks, const struct op_futex_stack *stack)
 {
 	json_object *object = json_object_new_object(), *frames = json_object_new_array();
 	frame_names names = names_of(&locks->tree, stack->node);
@@ -129,7 +129,7 @@ static json_object *json_of_stack(const struct op_locks *locks, const struct op_
 }
 
 static json_object *json_of_lock(const struct op_report *report, const struct op_locks *locks,
-				 const struct op_lock *lock)
+				 const struct op_futex *lock)
 {
 	json_object *object = json_object_new_object(), *stacks = json_object_new_array();
 
@@ -163,7 +163,7 @@ static bool write_json(struct op_report *report, FILE *out, struct op_err *err)
 }
 
 static void print_csv_row(FILE *out, const struct op_report *report, const struct op_locks *locks,
-			  const struct op_lock *lock, const struct op_lock_stack *stack)
+			  const struct op_futex *lock, const struct op_futex_stack *stack)
 {
 	OP_AUTO_BUFFER struct op_buffer path = { 0 };
 	frame_names names = names_of(&locks->tree, stack->node);
@@ -191,7 +191,7 @@ static bool write_csv(struct op_report *report, FILE *out, struct op_err *err)
 		return false;
 	if (!report->request->no_header)
 		fputs("host,app,tgid,address,symbol,waits,weight,stack\n", out);
-	for (const struct op_lock *lock = locks.sorted; lock < locks.sorted + locks.count; lock++)
+	for (const struct op_futex *lock = locks.sorted; lock < locks.sorted + locks.count; lock++)
 		for (size_t i = 0; i < lock->stack_count; i++)
 			print_csv_row(out, report, &locks, lock, &lock->stacks[i]);
 	return true;

@@ -11,17 +11,17 @@ static void add_count(struct op_locks *locks, struct op_tree_mapper *mapper,
 {
 	const struct op_report *report = mapper->report;
 	struct op_amount amount = { count->samples, count->weight };
-	struct op_lock_key key = { op_slice_at(report->profile, count->key.slice)->host,
-				   count->key.app, op_strings_add(&locks->strings, label) };
-	struct op_lock_stack place = { .lock = op_table_add(&locks->locks, &key),
-				       .node = op_tree_map_count(mapper, &count->key) };
-	struct op_lock *lock = op_table_row(&locks->locks, place.lock);
+	struct op_futex_key key = { op_slice_at(report->profile, count->key.slice)->host,
+				    count->key.app, op_strings_add(&locks->strings, label) };
+	struct op_futex_stack place = { .lock = op_table_add(&locks->locks, &key),
+					.node = op_tree_map_count(mapper, &count->key) };
+	struct op_futex *lock = op_table_row(&locks->locks, place.lock);
 
 	/* The way through the kernel is the same for all. */
 	while (place.node && op_tree_frame_at(&locks->tree, place.node)->kind == OP_FRAME_KERNEL)
 		place.node = op_tree_node(&locks->tree, place.node)->parent;
 
-	struct op_lock_stack *stack = op_table_get(&locks->stacks, &place);
+	struct op_futex_stack *stack = op_table_get(&locks->stacks, &place);
 
 	if (count->key.data && !lock->symbol)
 		lock->symbol = op_names_variable(report->names, count->key.data);
@@ -37,7 +37,7 @@ static int heavier_first(uint64_t left, uint64_t right)
 
 static int compare_stacks(const void *a, const void *b)
 {
-	const struct op_lock_stack *left = a, *right = b;
+	const struct op_futex_stack *left = a, *right = b;
 
 	if (left->lock != right->lock)
 		return heavier_first(right->lock, left->lock);
@@ -47,7 +47,7 @@ static int compare_stacks(const void *a, const void *b)
 
 static int compare_locks(const void *a, const void *b)
 {
-	const struct op_lock *left = a, *right = b;
+	const struct op_futex *left = a, *right = b;
 
 	return heavier_first(left->amount.weight, right->amount.weight)
 		       ?: heavier_first(right->key.label, left->key.label);
@@ -62,14 +62,14 @@ static void sort(struct op_locks *locks, double threshold)
 	       stack_count * sizeof(*locks->sorted_stacks));
 	qsort(locks->sorted_stacks, stack_count, sizeof(*locks->sorted_stacks), compare_stacks);
 	for (size_t i = 0; i < stack_count; i++) {
-		struct op_lock *lock = op_table_row(&locks->locks, locks->sorted_stacks[i].lock);
+		struct op_futex *lock = op_table_row(&locks->locks, locks->sorted_stacks[i].lock);
 
 		if (!lock->stack_count++)
 			lock->stacks = &locks->sorted_stacks[i];
 	}
 	locks->sorted = op_alloc(locks->locks.count, sizeof(*locks->sorted));
 	OP_EACH(id, &locks->locks) {
-		const struct op_lock *lock = op_table_row(&locks->locks, id);
+		const struct op_futex *lock = op_table_row(&locks->locks, id);
 
 		if (op_percent(lock->amount.weight, locks->weight) >= threshold)
 			locks->sorted[locks->count++] = *lock;
@@ -95,8 +95,8 @@ bool op_locks_find(struct op_locks *locks, const struct op_report *report, struc
 	*locks = (struct op_locks){ 0 };
 	op_tree_init(&locks->tree, false);
 	op_strings_init(&locks->strings);
-	op_table_init(&locks->locks, sizeof(struct op_lock), sizeof(struct op_lock_key));
-	op_table_init(&locks->stacks, sizeof(struct op_lock_stack), 2 * sizeof(op_id));
+	op_table_init(&locks->locks, sizeof(struct op_futex), sizeof(struct op_futex_key));
+	op_table_init(&locks->stacks, sizeof(struct op_futex_stack), 2 * sizeof(op_id));
 	op_tree_mapper_init(&mapper, &locks->tree, report);
 	OP_EACH(id, &profile->counts) {
 		const struct op_count_row *count = op_count_at(profile, id);

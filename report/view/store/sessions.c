@@ -92,7 +92,7 @@ static void print_session(FILE *out, const char *dir, const struct op_session_in
 	print_words(out, " on ", &contents.hosts);
 	fprintf(out, ", %s\n", op_size_text(info->all.bytes).text);
 	for (size_t each = OP_RESOLUTIONS; each--;) {
-		const struct op_extent *extent = &info->by_resolution[each];
+		const struct op_holding *extent = &info->by_resolution[each];
 
 		if (extent->to)
 			fprintf(out, "  %-8s %s to %s %8s\n", op_resolution_name(each),
@@ -114,7 +114,7 @@ static bool write_text(struct op_report *report, FILE *out, struct op_err *err)
 	return true;
 }
 
-static json_object *with_extent(json_object *object, const struct op_extent *extent)
+static json_object *with_extent(json_object *object, const struct op_holding *extent)
 {
 	op_json_add_text(object, "from", extent->to ? op_utc_text(extent->from).text : NULL);
 	op_json_add_text(object, "to", extent->to ? op_utc_text(extent->to).text : NULL);

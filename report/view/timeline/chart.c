@@ -122,7 +122,7 @@ static void add_series(struct chart *chart)
 		chart->lines.at[i].scale = scale;
 }
 
-static void add_gauge(struct chart *chart, enum op_gauge gauge)
+static void add_gauge(struct chart *chart, enum op_timeline_gauge gauge)
 {
 	const struct op_timeline *timeline = chart->timeline;
 	struct op_share sum = { 0 };
@@ -268,7 +268,7 @@ static bool write_chart(struct op_report *report, FILE *out, struct op_err *err)
 		return false;
 	add_series(&chart);
 	chart.first_gauge = chart.lines.count;
-	for (enum op_gauge each = 0; each < OP_GAUGES; each++)
+	for (enum op_timeline_gauge each = 0; each < OP_GAUGES; each++)
 		add_gauge(&chart, each);
 	chart.bar_width = OP_MIN(OP_MAX(bars / timeline.count, (size_t)1), (size_t)10);
 	if (!report->request->no_header)

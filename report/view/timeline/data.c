@@ -25,7 +25,7 @@ static json_object *dated(const struct op_interval *interval)
 static json_object *with_gauges(json_object *object, const struct op_interval *interval)
 {
 	add_decimal(object, "covered", (double)interval->covered / OP_SECOND, true);
-	for (enum op_gauge each = 0; each < OP_GAUGES; each++) {
+	for (enum op_timeline_gauge each = 0; each < OP_GAUGES; each++) {
 		const struct op_share *share = &interval->gauges[each];
 		bool known = share->whole > 0;
 

@@ -13,7 +13,7 @@ const char *const op_gauge_names[OP_GAUGES] = { "busy",		"iowait",      "steal",
 
 static const struct {
 	const char *figure;
-	enum op_gauge gauge; /* OP_GAUGES for none */
+	enum op_timeline_gauge gauge; /* OP_GAUGES for none */
 } figures[] = {
 	{ OP_FIGURE_USER, OP_GAUGE_BUSY },
 	{ OP_FIGURE_SYSTEM, OP_GAUGE_BUSY },
@@ -181,15 +181,15 @@ static void spread_counts(struct op_timeline *timeline)
 }
 
 /* CPU times are shares of their own sum, and pressure is a share of the time that passed. */
-static void add_figure(struct op_interval *interval, enum op_gauge gauge, double microseconds,
-		       const struct overlap *at)
+static void add_figure(struct op_interval *interval, enum op_timeline_gauge gauge,
+		       double microseconds, const struct overlap *at)
 {
 	if (gauge != OP_GAUGES)
 		interval->gauges[gauge].part += microseconds;
 	if (gauge != OP_GAUGES && gauge > OP_GAUGE_STEAL)
 		interval->gauges[gauge].whole += (double)(at->end - at->start) / 1000;
 	else
-		for (enum op_gauge each = 0; each <= OP_GAUGE_STEAL; each++)
+		for (enum op_timeline_gauge each = 0; each <= OP_GAUGE_STEAL; each++)
 			interval->gauges[each].whole += microseconds;
 }
 

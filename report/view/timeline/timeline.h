@@ -7,7 +7,7 @@
 
 #define OP_TIMELINE_NEEDS (OP_NEED_SLICES | OP_NEED_ONE_EVENT | OP_NEED_NO_COUNTS)
 
-enum op_gauge {
+enum op_timeline_gauge {
 	OP_GAUGE_BUSY,
 	OP_GAUGE_IOWAIT,
 	OP_GAUGE_STEAL,
