@@ -30,7 +30,8 @@ static void print_blank(const struct printer *self, int count)
 	}
 }
 
-static void print_heading(const struct printer *self, op_id image, const struct op_listing *listing)
+static void print_heading(const struct printer *self, op_id image,
+			  const struct op_instructions *listing)
 {
 	const struct op_profile *profile = self->annotation->report->profile;
 
@@ -76,7 +77,7 @@ static void print_source(struct printer *self, op_id image, const struct op_inst
 }
 
 /* objdump drops leading zeros four at a time, and keeps at least one blank. */
-static int address_width(const struct op_listing *listing, int full_width)
+static int address_width(const struct op_instructions *listing, int full_width)
 {
 	int digits = snprintf(NULL, 0, "%" PRIx64, listing->limit.v);
 
@@ -100,7 +101,7 @@ static void sum_instruction(const struct op_annotation *annotation, op_id functi
 	}
 }
 
-static void print_function(struct printer *self, op_id id, const struct op_listing *listing)
+static void print_function(struct printer *self, op_id id, const struct op_instructions *listing)
 {
 	const struct op_annotation *annotation = self->annotation;
 	const struct op_names *names = annotation->report->names;
@@ -149,12 +150,12 @@ static void print_image(struct printer *self, const struct op_disassembly *disas
 
 	for (size_t i = 0; i < count; i++)
 		if (op_names_function(names, functions[i])->image == image &&
-		    op_listing_of(disassembly, functions[i])->count)
+		    op_instructions_of(disassembly, functions[i])->count)
 			own[found++] = functions[i];
 	if (found > MOST_BY_HEAT)
 		qsort_r(own, found, sizeof(*own), by_address, names);
 	for (size_t i = 0; i < found; i++) {
-		const struct op_listing *listing = op_listing_of(disassembly, own[i]);
+		const struct op_instructions *listing = op_instructions_of(disassembly, own[i]);
 
 		if (found <= MOST_BY_HEAT || listing->section != section)
 			print_heading(self, image, listing);
@@ -198,7 +199,7 @@ static size_t count_listed(const struct op_disassembly *disassembly, const op_id
 	size_t listed = 0;
 
 	for (size_t i = 0; i < count; i++)
-		listed += op_listing_of(disassembly, functions[i])->count != 0;
+		listed += op_instructions_of(disassembly, functions[i])->count != 0;
 	return listed;
 }
 

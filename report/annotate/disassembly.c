@@ -5,7 +5,7 @@
 
 struct listing_row {
 	op_id function;
-	struct op_listing listing;
+	struct op_instructions listing;
 };
 
 struct op_disassembly {
@@ -56,7 +56,7 @@ static const char *take_text(struct op_disassembly *disassembly, struct op_curso
 }
 
 static void take_listing(struct op_disassembly *disassembly, struct op_cursor *message,
-			 struct op_elfaddr address, struct op_listing *listing)
+			 struct op_elfaddr address, struct op_instructions *listing)
 {
 	const char *file = "";
 
@@ -129,7 +129,8 @@ struct op_disassembly *op_disassemble(const struct op_names *names, const op_id 
 	return disassembly;
 }
 
-const struct op_listing *op_listing_of(const struct op_disassembly *disassembly, op_id function)
+const struct op_instructions *op_instructions_of(const struct op_disassembly *disassembly,
+						 op_id function)
 {
 	const struct op_table *listings = &disassembly->listings;
 	const struct listing_row *row = op_table_row(listings, op_table_find(listings, &function));

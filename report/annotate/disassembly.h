@@ -12,7 +12,7 @@ struct op_instruction {
 	const char *text; /* as objdump prints it: "je     1330 <main+0x30>" */
 };
 
-struct op_listing {
+struct op_instructions {
 	struct op_instruction *at; /* by address, with the padding that follows the function */
 	size_t count, room;
 	const char *section;	 /* ".text" */
@@ -27,7 +27,8 @@ struct op_disassembly;
 struct op_disassembly *op_disassemble(const struct op_names *names, const op_id *functions,
 				      size_t count, const char *syntax, struct op_notes *notes);
 /* Never NULL. It lasts as long as the disassembly. */
-const struct op_listing *op_listing_of(const struct op_disassembly *disassembly, op_id function);
+const struct op_instructions *op_instructions_of(const struct op_disassembly *disassembly,
+						 op_id function);
 /* NULL is fine. */
 void op_disassembly_destroy(struct op_disassembly *disassembly);
 

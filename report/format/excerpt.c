@@ -58,7 +58,7 @@ static struct op_excerpt_row *add_row(struct op_excerpt *excerpt, enum op_excerp
 	return row;
 }
 
-static void add_assembly(struct op_excerpt *excerpt, const struct op_listing *listing,
+static void add_assembly(struct op_excerpt *excerpt, const struct op_instructions *listing,
 			 struct marks *marks)
 {
 	for (size_t i = 0; i < listing->count; i++) {
@@ -164,7 +164,7 @@ void op_excerpts_init(struct op_excerpts *excerpts, struct op_report *report,
 	for (size_t i = 0; i < count; i++) {
 		struct op_excerpt *excerpt = &excerpts->at[i];
 
-		add_assembly(excerpt, op_listing_of(disassembly, functions[i]), &marks[i]);
+		add_assembly(excerpt, op_instructions_of(disassembly, functions[i]), &marks[i]);
 		if (with_source)
 			add_source(excerpts, excerpt, &marks[i], sources,
 				   op_names_function(report->names, functions[i])->image);
