@@ -93,8 +93,9 @@ static uint64_t since(uint64_t before, uint64_t now)
 }
 
 /* False if the times already explain a lack of samples, or the event is not on this CPU. */
-static bool check_times(const struct op_watchdog *watchdog, struct op_watch *watch, unsigned event,
-			unsigned cpu, const struct op_tick *tick, struct findings *found)
+static bool check_times(const struct op_watchdog *watchdog, struct op_event_watch *watch,
+			unsigned event, unsigned cpu, const struct op_tick *tick,
+			struct findings *found)
 {
 	/* Taken inside the two readings, so that being descheduled here cannot look like a stop. */
 	int64_t elapsed = op_monotonic_now() - watch->looked_at;
@@ -139,7 +140,7 @@ static double samples_a_second(const struct op_plan *plan, const struct op_event
 	return OP_MIN(rate, 100);
 }
 
-static void check_silence(struct op_watch *watch, bool heard, uint64_t work, double rate,
+static void check_silence(struct op_event_watch *watch, bool heard, uint64_t work, double rate,
 			  unsigned cpu, const struct op_tick *tick, struct findings *found)
 {
 	watch->silent_work = heard ? 0 : watch->silent_work + work;
@@ -188,7 +189,7 @@ bool op_watchdog_check(struct op_watchdog *watchdog, const struct op_attributor 
 {
 	const struct op_plan *plan = watchdog->plan;
 	struct op_tick *tick = attributor->tick;
-	struct op_watch *next = watchdog->watches;
+	struct op_event_watch *next = watchdog->watches;
 	struct op_cpus online;
 	bool reopen = false;
 
@@ -198,7 +199,7 @@ bool op_watchdog_check(struct op_watchdog *watchdog, const struct op_attributor 
 		struct findings found = { 0 };
 
 		OP_EACH_CPU(cpu, &plan->cpus) {
-			struct op_watch *watch = next++;
+			struct op_event_watch *watch = next++;
 
 			if ((plan->follow || op_cpus_has(&online, cpu)) &&
 			    check_times(watchdog, watch, index, cpu, tick, &found) &&

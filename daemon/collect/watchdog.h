@@ -5,7 +5,7 @@
 #include "daemon/collect/machine.h"
 #include "daemon/count/attribute.h"
 
-struct op_watch {
+struct op_event_watch {
 	struct op_event_times times; /* at the last look */
 	int64_t looked_at;	     /* just after it */
 	uint64_t silent_work;	     /* microseconds of busy time since the last sample */
@@ -16,7 +16,7 @@ struct op_watchdog {
 	const struct op_backend *backend;
 	void *self;
 	const struct op_plan *plan;
-	struct op_watch *watches; /* by event, then by each CPU of the plan */
+	struct op_event_watch *watches; /* by event, then by each CPU of the plan */
 };
 
 /* Just after the backend has started. */

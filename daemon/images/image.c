@@ -177,8 +177,8 @@ void op_image_wanted(struct op_image *image)
 		image->wanted_tick = 0;
 }
 
-static struct op_image_row wait_for_row(struct op_image *image, enum op_job job, int64_t deadline,
-					struct op_build_id *build_id)
+static struct op_image_row wait_for_row(struct op_image *image, enum op_image_job job,
+					int64_t deadline, struct op_build_id *build_id)
 {
 	struct op_image_row row = { .kind = image->kind };
 

@@ -66,12 +66,12 @@ static void keep_one_idle(struct op_images *images)
 	pthread_attr_destroy(&attributes);
 }
 
-static enum op_job first_job(unsigned jobs)
+static enum op_image_job first_job(unsigned jobs)
 {
 	return __builtin_ctz(jobs);
 }
 
-static enum op_lane lane_of(enum op_job job)
+static enum op_lane lane_of(enum op_image_job job)
 {
 	static const enum op_lane lanes[OP_JOBS] = {
 		[OP_JOB_PIN] = OP_LANE_QUICK,
@@ -133,7 +133,7 @@ static bool needs_a_look(const struct op_workers *workers)
 	return false;
 }
 
-bool op_workers_ask(struct op_image *image, enum op_job job)
+bool op_workers_ask(struct op_image *image, enum op_image_job job)
 {
 	struct op_workers *workers = &image->images->workers;
 	bool is_new, accepted, wake = false;
@@ -188,7 +188,7 @@ static void run(struct op_images *images, struct op_running_job *place)
 {
 	struct op_workers *workers = &images->workers;
 	struct op_image *image = place->image;
-	enum op_job job = first_job(image->jobs.asked);
+	enum op_image_job job = first_job(image->jobs.asked);
 
 	image->jobs.asked &= ~(1U << job);
 	workers->idle--;
@@ -279,7 +279,7 @@ static bool wait_for_progress(struct op_images *images, int64_t deadline)
 	return true;
 }
 
-void op_workers_wait_for(struct op_image *image, enum op_job job, int64_t deadline)
+void op_workers_wait_for(struct op_image *image, enum op_image_job job, int64_t deadline)
 {
 	struct op_images *images = image->images;
 	unsigned awaited = (2U << job) - 1;

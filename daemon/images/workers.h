@@ -16,7 +16,7 @@ struct op_image;
 struct op_images;
 
 /* An image's jobs run in this order. */
-enum op_job {
+enum op_image_job {
 	OP_JOB_PIN,   /* get hold of what may vanish */
 	OP_JOB_KEEP,  /* identify it, and keep its names or the few bytes that it has */
 	OP_JOB_COPY,  /* keep its file */
@@ -51,9 +51,9 @@ struct op_workers {
 
 void op_workers_init(struct op_workers *workers);
 /* False when the queue is full. */
-bool op_workers_ask(struct op_image *image, enum op_job job);
+bool op_workers_ask(struct op_image *image, enum op_image_job job);
 /* With the lock held: waits for that job and those before it, until the monotonic deadline. */
-void op_workers_wait_for(struct op_image *image, enum op_job job, int64_t deadline);
+void op_workers_wait_for(struct op_image *image, enum op_image_job job, int64_t deadline);
 /* Waits for every job but those that are stuck. False if the deadline came first. */
 bool op_workers_settle(struct op_images *images, int64_t deadline);
 /* Drops the jobs that have not started, and leaves behind threads that miss the deadline. */
