@@ -60,7 +60,7 @@ static void add_shelf(struct op_shelves *shelves, const struct op_folder *sessio
 	const struct op_upkeep *upkeep = shelves->upkeep;
 	bool own = upkeep->writer && !strcmp(name, upkeep->writer);
 	OP_AUTO_FOLDER struct op_folder folder = OP_NO_FOLDER;
-	struct op_shelf shelf = { session, .other_bytes = FOLDER_BYTES };
+	struct op_span_shelf shelf = { session, .other_bytes = FOLDER_BYTES };
 	struct op_err err;
 
 	if (!op_folder_open(&folder, session, name, &err) ||
@@ -255,7 +255,7 @@ static bool ignore_piece(void *context, const struct op_profile *piece, struct o
 }
 
 /* Refuses a span of a newer version. */
-static bool remove_span(const struct op_shelf *shelf, const struct op_span_name *name,
+static bool remove_span(const struct op_span_shelf *shelf, const struct op_span_name *name,
 			struct op_err *err)
 {
 	OP_AUTO_FOLDER struct op_folder folder = OP_NO_FOLDER;
@@ -269,7 +269,8 @@ static bool remove_span(const struct op_shelf *shelf, const struct op_span_name 
 	       op_span_remove(&folder, name->text, err) && op_folder_sync(&folder, err);
 }
 
-bool op_shelves_drop_summary(struct op_shelves *shelves, struct op_shelf *shelf, size_t position)
+bool op_shelves_drop_summary(struct op_shelves *shelves, struct op_span_shelf *shelf,
+			     size_t position)
 {
 	struct op_err err;
 
@@ -279,7 +280,7 @@ bool op_shelves_drop_summary(struct op_shelves *shelves, struct op_shelf *shelf,
 	return true;
 }
 
-void op_shelves_delete(struct op_shelves *shelves, struct op_shelf *shelf, size_t position)
+void op_shelves_delete(struct op_shelves *shelves, struct op_span_shelf *shelf, size_t position)
 {
 	struct op_span_name *name = &shelf->listing.spans.at[position];
 	const op_span_names *summaries = &shelf->listing.summaries;

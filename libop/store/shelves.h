@@ -4,7 +4,7 @@
 
 #include "libop/store/upkeep.h"
 
-struct op_shelf {
+struct op_span_shelf {
 	const struct op_folder *session;
 	char *name;
 	struct op_listing listing;
@@ -16,7 +16,7 @@ struct op_shelf {
 struct op_shelves {
 	const struct op_upkeep *upkeep;
 	struct op_folder sessions[2];
-	OP_ARRAY(struct op_shelf) all;
+	OP_ARRAY(struct op_span_shelf) all;
 	bool failed;	   /* `err` has the first failure */
 	bool cannot_write; /* so only removing is worth trying */
 	struct op_err *err;
@@ -34,7 +34,7 @@ uint64_t op_shelves_bytes(const struct op_shelves *shelves);
 
 /* Some neighbours on a shelf. */
 struct op_stretch {
-	struct op_shelf *shelf;
+	struct op_span_shelf *shelf;
 	size_t start, end;
 };
 
@@ -59,8 +59,9 @@ struct op_traits op_traits_of(struct op_stretch stretch);
 void op_shelves_rewrite(struct op_shelves *shelves, struct op_stretch stretch,
 			enum op_resolution resolution, unsigned thinning);
 /* Takes along the summaries that hold its samples. */
-void op_shelves_delete(struct op_shelves *shelves, struct op_shelf *shelf, size_t position);
+void op_shelves_delete(struct op_shelves *shelves, struct op_span_shelf *shelf, size_t position);
 
 /* Of whole groups, from the shorter summaries where there are any. */
 void op_shelves_summarise(struct op_shelves *shelves, struct op_stretch stretch, size_t rows);
-bool op_shelves_drop_summary(struct op_shelves *shelves, struct op_shelf *shelf, size_t position);
+bool op_shelves_drop_summary(struct op_shelves *shelves, struct op_span_shelf *shelf,
+			     size_t position);

@@ -20,7 +20,7 @@ static bool is_worth_a_summary(const struct op_shelves *shelves, struct op_stret
 	return op_traits_of(stretch).bytes >= summary_rows(shelves) * SUMMARY_WORTH;
 }
 
-static void drop_stale_summaries(struct op_shelves *shelves, struct op_shelf *shelf)
+static void drop_stale_summaries(struct op_shelves *shelves, struct op_span_shelf *shelf)
 {
 	const struct op_listing *listing = &shelf->listing;
 
@@ -53,7 +53,7 @@ static bool needs_summary(const struct op_shelves *shelves, struct op_stretch bl
 }
 
 /* A block is the spans of `hours` aligned hours, once no more can join them. */
-static void summarise_blocks(struct op_shelves *shelves, struct op_shelf *shelf, int64_t hours)
+static void summarise_blocks(struct op_shelves *shelves, struct op_span_shelf *shelf, int64_t hours)
 {
 	const struct op_upkeep *upkeep = shelves->upkeep;
 	const op_span_names *spans = &shelf->listing.spans;
@@ -76,7 +76,7 @@ static void summarise_blocks(struct op_shelves *shelves, struct op_shelf *shelf,
 void op_keep_summaries(struct op_shelves *shelves)
 {
 	for (size_t s = 0; s < shelves->all.count; s++) {
-		struct op_shelf *shelf = &shelves->all.at[s];
+		struct op_span_shelf *shelf = &shelves->all.at[s];
 
 		if (shelf->hands_off)
 			continue;

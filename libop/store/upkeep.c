@@ -21,7 +21,7 @@ static bool next(struct op_shelves *shelves, struct op_stretch *at, bool groups)
 	size_t s = at->shelf ? (size_t)(at->shelf - shelves->all.at) : 0;
 
 	for (size_t start = at->end; s < shelves->all.count; s++, start = 0) {
-		struct op_shelf *shelf = &shelves->all.at[s];
+		struct op_span_shelf *shelf = &shelves->all.at[s];
 
 		if (start < shelf->listing.spans.count) {
 			*at = (struct op_stretch){ shelf, start,
@@ -120,7 +120,7 @@ static bool thin_one(struct op_shelves *shelves)
 static bool drop_a_summary(struct op_shelves *shelves)
 {
 	for (size_t s = 0; s < shelves->all.count; s++) {
-		struct op_shelf *shelf = &shelves->all.at[s];
+		struct op_span_shelf *shelf = &shelves->all.at[s];
 
 		if (!shelf->hands_off && shelf->listing.summaries.count &&
 		    op_shelves_drop_summary(shelves, shelf, 0))
