@@ -29,7 +29,7 @@ static void list_tree(struct op_search *search, char *tree, struct op_notes *not
 			break;
 		}
 		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-			*OP_PUSH(&search->files) = op_strdup(entry->fts_path);
+			op_words_add(&search->files, entry->fts_path);
 	}
 	if (walk)
 		fts_close(walk);
@@ -44,7 +44,7 @@ void op_search_init(struct op_search *search, const struct op_names_options *opt
 		.vmlinux = options->vmlinux ? op_strdup(options->vmlinux) : NULL,
 	};
 	for (const char *const *dir = options->session_dirs; dir && *dir; dir++)
-		*OP_PUSH(&search->session_dirs) = op_strdup(*dir);
+		op_words_add(&search->session_dirs, *dir);
 	for (const char *const *tree = options->image_paths; tree && *tree; tree++) {
 		char *copy = op_strdup(*tree);
 
@@ -53,18 +53,11 @@ void op_search_init(struct op_search *search, const struct op_names_options *opt
 	}
 }
 
-static void free_list(char **at, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		free(at[i]);
-	free(at);
-}
-
 void op_search_free(struct op_search *search)
 {
-	free_list(search->session_dirs.at, search->session_dirs.count);
-	free_list(search->trees.at, search->trees.count);
-	free_list(search->files.at, search->files.count);
+	op_words_free(&search->session_dirs);
+	op_words_free(&search->trees);
+	op_words_free(&search->files);
 	free(search->root);
 	free(search->vmlinux);
 }

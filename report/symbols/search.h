@@ -1,10 +1,11 @@
 /* Where images may be found: the user's options, with the files under --image-path listed once. */
 #pragma once
 
+#include "libop/words.h"
 #include "report/symbols/names.h"
 
 struct op_search {
-	OP_ARRAY(char *) session_dirs, trees, files;
+	struct op_words session_dirs, trees, files;
 	char *root; /* "" when there is none */
 	bool root_is_input;
 	char *vmlinux; /* or NULL */
