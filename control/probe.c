@@ -52,7 +52,8 @@ int op_probe_spec(const char *spec)
 	return op_event_resolve(spec, &event, &ignored) ? op_probe_event(&event) : ENOENT;
 }
 
-bool op_means_unsupported(int errnum)
+/* Whether that errno means that the machine lacks the event, rather than that we lack a right. */
+static bool means_unsupported(int errnum)
 {
 	return errnum == ENOENT || errnum == EOPNOTSUPP || errnum == EINVAL || errnum == ENODEV;
 }
@@ -64,7 +65,7 @@ bool op_check_countable(const char *spec, struct op_err *err)
 
 	if (!op_event_resolve(spec, &event, err))
 		return false;
-	if (!op_event_takes_counter(&event) || !op_means_unsupported(op_probe_event(&event)))
+	if (!op_event_takes_counter(&event) || !means_unsupported(op_probe_event(&event)))
 		return true;
 	op_pmus_read(&pmus);
 	if (!pmus.count)

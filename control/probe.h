@@ -7,7 +7,5 @@
 int op_probe_event(const struct op_event *event);
 /* The same for a specification; ENOENT if it does not resolve. */
 int op_probe_spec(const char *spec);
-/* Whether that errno means that the machine lacks the event, rather than that we lack a right. */
-bool op_means_unsupported(int errnum);
 /* Fails for a hardware event that this machine cannot sample. */
 bool op_check_countable(const char *spec, struct op_err *err);

@@ -11,7 +11,7 @@ struct op_label_filter *op_spec_filter(const struct op_spec *spec, const char *k
 	return NULL;
 }
 
-void op_spec_free(struct op_spec *spec)
+static void spec_free(struct op_spec *spec)
 {
 	struct op_words *lists[] = { &spec->sessions,
 				     &spec->sessions_excluded,
@@ -62,7 +62,7 @@ void op_request_free(struct op_request *request)
 		op_words_free(lists[i]);
 	for (size_t i = 0; i < OP_LENGTH(texts); i++)
 		free(texts[i]);
-	op_spec_free(&request->spec);
-	op_spec_free(&request->baseline_spec);
+	spec_free(&request->spec);
+	spec_free(&request->baseline_spec);
 	op_request_init(request);
 }

@@ -129,7 +129,6 @@ struct op_request {
 /* The defaults, as for "oprep" with no arguments, but without a session directory. */
 void op_request_init(struct op_request *request);
 void op_request_free(struct op_request *request);
-void op_spec_free(struct op_spec *spec);
 /* NULL when the specification does not filter by that key. */
 struct op_label_filter *op_spec_filter(const struct op_spec *spec, const char *key);
 

@@ -13,6 +13,7 @@ enum op_separate {
 	OP_SEPARATE_KERNEL = 2,
 	OP_SEPARATE_THREAD = 4,
 	OP_SEPARATE_CPU = 8,
+	OP_SEPARATE_ALL = 15,
 };
 
 enum op_unwind_method { OP_UNWIND_AUTO, OP_UNWIND_FP, OP_UNWIND_DWARF };

@@ -37,8 +37,6 @@ struct op_journal {
 	bool unsynced; /* its name may not be durable */
 };
 
-#define OP_NO_JOURNAL ((struct op_journal){ .fd = -1 })
-
 /* Goes on after the first `size` bytes of the journal that is there. */
 bool op_journal_resume(struct op_journal *journal, const struct op_folder *writer, uint64_t size,
 		       struct op_err *err);

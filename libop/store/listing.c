@@ -225,7 +225,7 @@ char *op_new_writer_name(const char *host)
 			 (uint32_t)op_random_id());
 }
 
-bool op_is_writer_name(const char *name)
+static bool is_writer_name(const char *name)
 {
 	const char *dot = strrchr(name, '.');
 
@@ -250,7 +250,7 @@ bool op_list_writers(const struct op_folder *session, struct op_entries *writers
 	for (size_t i = 0; i < writers->count; i++) {
 		char *name = writers->at[i];
 
-		if (op_is_writer_name(name) && (!kept || strcmp(name, writers->at[kept - 1]) != 0))
+		if (is_writer_name(name) && (!kept || strcmp(name, writers->at[kept - 1]) != 0))
 			writers->at[kept++] = name;
 		else
 			free(name);

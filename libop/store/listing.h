@@ -68,7 +68,6 @@ size_t op_summary_end(const struct op_listing *listing, const struct op_span_nam
 
 /* HOST.ID. Those of one host sort in the order of their making. The caller frees it. */
 char *op_new_writer_name(const char *host);
-bool op_is_writer_name(const char *name);
 bool op_writer_is_of_host(const char *name, const char *host);
 /* Appends the names of a session's writers, and sorts the whole list. */
 bool op_list_writers(const struct op_folder *session, struct op_entries *writers,

@@ -54,8 +54,6 @@ static inline void op_ids_free(struct op_ids *ids)
 	free(ids->at);
 }
 
-#define OP_AUTO_IDS OP_CLEANUP(op_ids_free)
-
 struct op_rows {
 	const struct op_report *report;
 	struct op_grouping grouping;

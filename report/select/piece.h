@@ -2,21 +2,13 @@
 #pragma once
 
 #include "libop/profile_copy.h"
+#include "libop/settings/settings.h"
 #include "report/select/selector.h"
-
-/* What a slice's OP_FACT_SEPARATE says. */
-enum op_separation {
-	OP_SEPARATE_LIB = 1 << 0,
-	OP_SEPARATE_KERNEL = 1 << 1,
-	OP_SEPARATE_THREAD = 1 << 2,
-	OP_SEPARATE_CPU = 1 << 3,
-	OP_SEPARATE_ALL = (1 << 4) - 1,
-};
 
 /* All that a count's labels depend on, besides the labels themselves. */
 struct op_label_context {
-	op_id host, time; /* strings of the report; `time` only when it is asked about */
-	uint32_t separation;
+	op_id host, time;    /* strings of the report; `time` only when it is asked about */
+	uint32_t separation; /* enum op_separate: what the slice's OP_FACT_SEPARATE says */
 };
 
 struct op_piece_slice {

@@ -107,7 +107,7 @@ static void lay_row(struct layout *layout, uint64_t offset, uint32_t rule)
 	layout->rule = rule;
 }
 
-void op_draft_write(const struct op_draft *draft, struct op_buffer *out)
+static void draft_write(const struct op_draft *draft, struct op_buffer *out)
 {
 	struct layout layout = { 0 };
 
@@ -171,7 +171,7 @@ bool op_compile_rules(Elf *elf, struct op_buffer *out, struct op_err *err)
 		sources[i](&draft);
 		op_draft_settle(&draft);
 	}
-	op_draft_write(&draft, out);
+	draft_write(&draft, out);
 	op_draft_free(&draft);
 	return true;
 }

@@ -30,7 +30,6 @@ struct op_cursor op_draft_begin(struct op_draft *draft, struct op_elfaddr start,
 /* The rule from `distance` into the current piece onward. Distances must not fall. */
 void op_draft_rule(struct op_draft *draft, uint64_t distance, const struct op_rule *rule);
 void op_draft_settle(struct op_draft *draft);
-void op_draft_write(const struct op_draft *draft, struct op_buffer *out);
 
 /* The rule at a function's first instruction, and after it has moved the stack by `pushed`. */
 struct op_rule op_rule_at_entry(const struct op_binary *binary, int32_t pushed);
