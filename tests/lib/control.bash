@@ -10,16 +10,6 @@ status_is() {
 	[[ $(status "$1") == "$2" ]]
 }
 
-# perf_descriptors PID: how many perf events it has open.
-perf_descriptors() {
-	find "/proc/$1/fd" -lname 'anon_inode:\[perf_event\]' | wc -l
-}
-
-# has_ended PID: gone, or a zombie that nobody has reaped.
-has_ended() {
-	[[ $(ps -o stat= -p "$1") != [^Z]* ]]
-}
-
 # daemons: the pid of each live opd of this test's session directory.
 daemons() {
 	pgrep -f "^[^ ]*opd .*--session-dir=$OPKIT_SESSION_DIR( |$)" || true

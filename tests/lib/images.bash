@@ -47,7 +47,3 @@ ready() {
 	background "$@" >"$WORK/ready"
 	eventually 60 test -s "$WORK/ready"
 }
-
-daemon_pid() {
-	opctl --status --format=json | jq .pid
-}
