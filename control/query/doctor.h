@@ -4,7 +4,7 @@
 #include "libop/confine/privileges.h"
 #include "libop/settings/settings.h"
 
-enum op_level { FINE, LIMITED, BROKEN };
+enum op_severity { FINE, LIMITED, BROKEN };
 
 struct op_patient {
 	const char *dir;
@@ -16,7 +16,7 @@ struct op_patient {
 };
 
 struct op_finding {
-	enum op_level level;
+	enum op_severity level;
 	char text[1100], fix[1100];
 };
 
