@@ -53,15 +53,15 @@ static bool open_backend(struct op_plan *plan, void **self, struct op_err *err)
 
 static const struct op_record *peek(void *self, unsigned cpu)
 {
-	struct op_lane *lane = &((struct op_script *)self)->lanes.at[cpu];
+	struct op_script_lane *lane = &((struct op_script *)self)->lanes.at[cpu];
 
 	return lane->next < lane->steps.count ? &lane->steps.at[lane->next].record : NULL;
 }
 
 static void pop(void *self, unsigned cpu)
 {
-	struct op_lane *lane = &((struct op_script *)self)->lanes.at[cpu];
-	struct op_step *step = &lane->steps.at[lane->next];
+	struct op_script_lane *lane = &((struct op_script *)self)->lanes.at[cpu];
+	struct op_script_step *step = &lane->steps.at[lane->next];
 
 	step->record.time += step->every;
 	if (!--step->repeat)

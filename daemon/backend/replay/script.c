@@ -163,7 +163,7 @@ static struct op_wait_cause cause_fields(struct line *line)
 	return cause;
 }
 
-static void parse_sample(struct parser *parser, struct line *line, struct op_step *step)
+static void parse_sample(struct parser *parser, struct line *line, struct op_script_step *step)
 {
 	struct op_sample *sample = &step->record.sample;
 
@@ -212,7 +212,7 @@ static bool find_kind(const char *verb, enum op_record_kind *kind)
 static void parse_record(struct parser *parser, const char *verb, struct line *line)
 {
 	struct op_script *script = parser->script;
-	struct op_step step = { .repeat = 1 };
+	struct op_script_step step = { .repeat = 1 };
 	struct op_record *record = &step.record;
 
 	if (!find_kind(verb, &record->kind)) {
@@ -245,7 +245,7 @@ static void parse_record(struct parser *parser, const char *verb, struct line *l
 		parser->time =
 			OP_MIN(parser->time + (int64_t)(step.repeat - 1) * step.every, LATEST_TIME);
 	while (script->lanes.count <= record->cpu)
-		*OP_PUSH(&script->lanes) = (struct op_lane){ 0 };
+		*OP_PUSH(&script->lanes) = (struct op_script_lane){ 0 };
 	*OP_PUSH(&script->lanes.at[record->cpu].steps) = step;
 }
 

@@ -6,21 +6,21 @@
 
 #define OP_SCRIPT_MAGIC "opkit-replay 1"
 
-struct op_step {
+struct op_script_step {
 	struct op_record record;
 	uint64_t repeat;
 	int64_t every;
 };
 
 /* One CPU's steps, in the order written. */
-struct op_lane {
-	OP_ARRAY(struct op_step) steps;
+struct op_script_lane {
+	OP_ARRAY(struct op_script_step) steps;
 	size_t next;
 };
 
 struct op_script {
-	OP_ARRAY(struct op_lane) lanes; /* by CPU */
-	OP_ARRAY(void *) chains;	/* what the samples' cursors point into */
+	OP_ARRAY(struct op_script_lane) lanes; /* by CPU */
+	OP_ARRAY(void *) chains;	       /* what the samples' cursors point into */
 };
 
 /* Records point into `text`, which is cut up in place. The events, host and clock go to `plan`. */
