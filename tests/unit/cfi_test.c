@@ -24,7 +24,7 @@ struct line {
 };
 
 struct check {
-	struct op_binary binary;
+	struct op_elf binary;
 	struct op_rules rules;
 	struct line heading;
 	uint64_t entry, start, end; /* of the program, and of the function */
@@ -89,9 +89,9 @@ static void check_saved(const struct op_rule *rule, const struct op_recipe *reci
 
 static void check_row(struct check *check, const struct line *row)
 {
-	const struct op_binary *binary = &check->binary;
+	const struct op_elf *binary = &check->binary;
 	uint64_t address = strtoull(row->words[0], NULL, 16);
-	struct op_cursor code = op_binary_at(binary, (struct op_elfaddr){ address }, PF_X);
+	struct op_cursor code = op_elf_at(binary, (struct op_elfaddr){ address }, PF_X);
 	char cfa[64];
 
 	if (address >= check->end || check->start == check->entry)
@@ -151,8 +151,8 @@ static void agrees_with_readelf(void **state)
 	}
 	assert_true(op_compile_rules(elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL), &table, &err));
 	assert_true(op_rules_read(op_cursor_over(table.bytes, table.size), &check.rules));
-	assert_true(op_binary_open(&check.binary, elf_begin(fd, ELF_C_READ_MMAP, NULL), &err));
-	check.entry = op_binary_entry(&check.binary).v;
+	assert_true(op_elf_open(&check.binary, elf_begin(fd, ELF_C_READ_MMAP, NULL), &err));
+	check.entry = op_elf_entry(&check.binary).v;
 	setenv("FILE", *state, 1);
 
 	// NOLINTNEXTLINE(cert-env33-c): the command is a constant
@@ -162,7 +162,7 @@ static void agrees_with_readelf(void **state)
 	while (fgets(text, sizeof(text), readelf))
 		check_line(&check, text);
 	pclose(readelf);
-	op_binary_close(&check.binary);
+	op_elf_close(&check.binary);
 	assert_true(check.rows > 100);
 }
 
@@ -171,7 +171,7 @@ static void frameless_functions_agree_with_their_cfi(void **state)
 {
 	OP_AUTO_CLOSE int fd = open(ARM64_LIBC, O_RDONLY | O_CLOEXEC);
 	OP_AUTO_BUFFER struct op_buffer table = { 0 };
-	struct op_binary binary;
+	struct op_elf binary;
 	struct op_draft draft;
 	struct op_rules rules;
 	struct op_err err;
@@ -183,7 +183,7 @@ static void frameless_functions_agree_with_their_cfi(void **state)
 	}
 	assert_true(op_compile_rules(elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL), &table, &err));
 	assert_true(op_rules_read(op_cursor_over(table.bytes, table.size), &rules));
-	assert_true(op_binary_open(&binary, elf_begin(fd, ELF_C_READ_MMAP, NULL), &err));
+	assert_true(op_elf_open(&binary, elf_begin(fd, ELF_C_READ_MMAP, NULL), &err));
 	op_draft_init(&draft, &binary);
 	op_add_frameless_functions(&draft);
 	assert_true(draft.pieces.count > 100);
@@ -197,7 +197,7 @@ static void frameless_functions_agree_with_their_cfi(void **state)
 		}
 	}
 	op_draft_free(&draft);
-	op_binary_close(&binary);
+	op_elf_close(&binary);
 }
 
 int main(int argc, char **argv)

@@ -14,13 +14,13 @@ static enum op_machine machine_of(const GElf_Ehdr *header)
 	return header->e_machine == EM_386 && !wide ? OP_MACHINE_I386 : OP_MACHINE_NONE;
 }
 
-bool op_binary_open(struct op_binary *binary, Elf *elf, struct op_err *err)
+bool op_elf_open(struct op_elf *binary, Elf *elf, struct op_err *err)
 {
 	const int max_segments = 256;
 	GElf_Phdr segment;
 	size_t size;
 
-	*binary = (struct op_binary){ .elf = elf };
+	*binary = (struct op_elf){ .elf = elf };
 
 	const char *bytes = elf ? elf_rawfile(elf, &size) : NULL;
 
@@ -39,13 +39,13 @@ bool op_binary_open(struct op_binary *binary, Elf *elf, struct op_err *err)
 	return true;
 }
 
-void op_binary_close(struct op_binary *binary)
+void op_elf_close(struct op_elf *binary)
 {
 	free(binary->segments.at);
 	elf_end(binary->elf);
 }
 
-struct op_part op_binary_section(const struct op_binary *binary, const char *name)
+struct op_part op_elf_section(const struct op_elf *binary, const char *name)
 {
 	size_t names;
 	GElf_Shdr header;
@@ -73,7 +73,7 @@ struct op_part op_binary_section(const struct op_binary *binary, const char *nam
 	return (struct op_part){ 0 };
 }
 
-const GElf_Phdr *op_binary_segment(const struct op_binary *binary, uint32_t type)
+const GElf_Phdr *op_elf_segment(const struct op_elf *binary, uint32_t type)
 {
 	for (size_t i = 0; i < binary->segments.count; i++)
 		if (binary->segments.at[i].p_type == type)
@@ -81,8 +81,7 @@ const GElf_Phdr *op_binary_segment(const struct op_binary *binary, uint32_t type
 	return NULL;
 }
 
-struct op_cursor op_binary_at(const struct op_binary *binary, struct op_elfaddr address,
-			      uint32_t flags)
+struct op_cursor op_elf_at(const struct op_elf *binary, struct op_elfaddr address, uint32_t flags)
 {
 	for (size_t i = 0; i < binary->segments.count; i++) {
 		const GElf_Phdr *segment = &binary->segments.at[i];
@@ -96,16 +95,16 @@ struct op_cursor op_binary_at(const struct op_binary *binary, struct op_elfaddr 
 	return (struct op_cursor){ .bad = true };
 }
 
-bool op_binary_is_program(const struct op_binary *binary)
+bool op_elf_is_program(const struct op_elf *binary)
 {
-	return binary->header.e_type == ET_EXEC || op_binary_segment(binary, PT_INTERP);
+	return binary->header.e_type == ET_EXEC || op_elf_segment(binary, PT_INTERP);
 }
 
-struct op_elfaddr op_binary_entry(const struct op_binary *binary)
+struct op_elfaddr op_elf_entry(const struct op_elf *binary)
 {
-	struct op_part text = op_binary_section(binary, ".text");
-	struct op_part dynamic = op_binary_section(binary, ".dynamic");
-	bool is_program = op_binary_is_program(binary);
+	struct op_part text = op_elf_section(binary, ".text");
+	struct op_part dynamic = op_elf_section(binary, ".dynamic");
+	bool is_program = op_elf_is_program(binary);
 
 	/* Linkers used to give a library the start of its code as an entry point. The dynamic
 	 * linker looks like a library, but its entry point is real. */

@@ -7,7 +7,7 @@
 #include "libop/error.h"
 #include "libop/memory.h"
 
-struct op_binary {
+struct op_elf {
 	Elf *elf;
 	GElf_Ehdr header;
 	struct op_cursor bytes;
@@ -23,15 +23,14 @@ struct op_part {
 };
 
 /* Takes `elf`, which may be NULL, over even when it fails. */
-bool op_binary_open(struct op_binary *binary, Elf *elf, struct op_err *err);
-void op_binary_close(struct op_binary *binary);
+bool op_elf_open(struct op_elf *binary, Elf *elf, struct op_err *err);
+void op_elf_close(struct op_elf *binary);
 /* Decompressed, if need be. */
-struct op_part op_binary_section(const struct op_binary *binary, const char *name);
+struct op_part op_elf_section(const struct op_elf *binary, const char *name);
 /* The first segment of a type, or NULL. */
-const GElf_Phdr *op_binary_segment(const struct op_binary *binary, uint32_t type);
+const GElf_Phdr *op_elf_segment(const struct op_elf *binary, uint32_t type);
 /* From an address to the end of its segment. Bad when no segment with these PF_ flags has it. */
-struct op_cursor op_binary_at(const struct op_binary *binary, struct op_elfaddr address,
-			      uint32_t flags);
-bool op_binary_is_program(const struct op_binary *binary);
+struct op_cursor op_elf_at(const struct op_elf *binary, struct op_elfaddr address, uint32_t flags);
+bool op_elf_is_program(const struct op_elf *binary);
 /* Where a program or the dynamic linker starts; as a rule, 0 for a library. */
-struct op_elfaddr op_binary_entry(const struct op_binary *binary);
+struct op_elfaddr op_elf_entry(const struct op_elf *binary);

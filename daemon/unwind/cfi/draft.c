@@ -1,7 +1,7 @@
 /* Collects rules from the sources, and lays them out as a table. */
 #include "daemon/unwind/cfi/draft.h"
 
-void op_draft_init(struct op_draft *draft, const struct op_binary *binary)
+void op_draft_init(struct op_draft *draft, const struct op_elf *binary)
 {
 	*draft = (struct op_draft){ .binary = binary };
 	op_table_init(&draft->rules, sizeof(struct op_rule), sizeof(struct op_rule));
@@ -16,7 +16,7 @@ void op_draft_free(struct op_draft *draft)
 
 struct op_cursor op_draft_begin(struct op_draft *draft, struct op_elfaddr start, uint64_t size)
 {
-	struct op_cursor rest = op_binary_at(draft->binary, start, PF_X);
+	struct op_cursor rest = op_elf_at(draft->binary, start, PF_X);
 	struct op_cursor code = op_take_cursor(&rest, size);
 
 	if (code.bad || !size || size > UINT32_MAX)
@@ -136,7 +136,7 @@ static void draft_write(const struct op_draft *draft, struct op_buffer *out)
 	free(layout.rows.at);
 }
 
-struct op_rule op_rule_at_entry(const struct op_binary *binary, int32_t pushed)
+struct op_rule op_rule_at_entry(const struct op_elf *binary, int32_t pushed)
 {
 	struct op_abi abi = binary->abi;
 	struct op_rule rule = {
@@ -161,10 +161,10 @@ bool op_compile_rules(Elf *elf, struct op_buffer *out, struct op_err *err)
 		op_add_go_functions,	    op_add_call_frames, op_add_stubs,
 		op_add_frameless_functions, op_add_leftovers,
 	};
-	OP_CLEANUP(op_binary_close) struct op_binary binary = { 0 };
+	OP_CLEANUP(op_elf_close) struct op_elf binary = { 0 };
 	struct op_draft draft;
 
-	if (!op_binary_open(&binary, elf, err))
+	if (!op_elf_open(&binary, elf, err))
 		return false;
 	op_draft_init(&draft, &binary);
 	for (size_t i = 0; i < OP_LENGTH(sources); i++) {

@@ -16,14 +16,14 @@ struct op_draft_row {
 };
 
 struct op_draft {
-	const struct op_binary *binary;
+	const struct op_elf *binary;
 	struct op_table rules;
 	OP_ARRAY(struct op_draft_row) rows;
 	OP_ARRAY(struct op_piece) pieces;
 	size_t settled; /* this many pieces are in order, and do not overlap */
 };
 
-void op_draft_init(struct op_draft *draft, const struct op_binary *binary);
+void op_draft_init(struct op_draft *draft, const struct op_elf *binary);
 void op_draft_free(struct op_draft *draft);
 /* Starts a piece and gives its code, which is bad if the range is not all code. */
 struct op_cursor op_draft_begin(struct op_draft *draft, struct op_elfaddr start, uint64_t size);
@@ -32,7 +32,7 @@ void op_draft_rule(struct op_draft *draft, uint64_t distance, const struct op_ru
 void op_draft_settle(struct op_draft *draft);
 
 /* The rule at a function's first instruction, and after it has moved the stack by `pushed`. */
-struct op_rule op_rule_at_entry(const struct op_binary *binary, int32_t pushed);
+struct op_rule op_rule_at_entry(const struct op_elf *binary, int32_t pushed);
 
 /* The sources, best first. */
 void op_add_go_functions(struct op_draft *draft);

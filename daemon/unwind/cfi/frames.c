@@ -154,8 +154,8 @@ static void add_section(struct op_draft *draft, struct op_part section, bool is_
 
 	/* Only a program's outranks its CFI: the 32-bit vdso's entry point is an ordinary function.
 	 */
-	if (op_binary_is_program(draft->binary))
-		frames.entry_point = op_binary_entry(draft->binary);
+	if (op_elf_is_program(draft->binary))
+		frames.entry_point = op_elf_entry(draft->binary);
 
 	op_table_init(&frames.cies, sizeof(struct cie), sizeof(uint64_t));
 	for (Dwarf_Off offset = 0, next = 0; offset < section.bytes.left; offset = next) {
@@ -171,10 +171,10 @@ static void add_section(struct op_draft *draft, struct op_part section, bool is_
 }
 
 /* Without section headers, the way to it is through its index, as at run time. */
-static struct op_part find_eh_frame(const struct op_binary *binary)
+static struct op_part find_eh_frame(const struct op_elf *binary)
 {
-	const GElf_Phdr *segment = op_binary_segment(binary, PT_GNU_EH_FRAME);
-	struct op_part found = op_binary_section(binary, ".eh_frame");
+	const GElf_Phdr *segment = op_elf_segment(binary, PT_GNU_EH_FRAME);
+	struct op_part found = op_elf_section(binary, ".eh_frame");
 
 	if (found.bytes.left || !segment)
 		return found;
@@ -188,13 +188,13 @@ static struct op_part find_eh_frame(const struct op_binary *binary)
 	op_take_u16(&in);
 	found.address = take_address(&in, &index, encoding, binary->abi.word);
 	if (version == 1 && !in.bad)
-		found.bytes = op_binary_at(binary, found.address, 0);
+		found.bytes = op_elf_at(binary, found.address, 0);
 	return found;
 }
 
 void op_add_call_frames(struct op_draft *draft)
 {
 	add_section(draft, find_eh_frame(draft->binary), true);
-	add_section(draft, op_binary_section(draft->binary, ".debug_frame"), false);
-	add_section(draft, op_binary_section(draft->binary, ".zdebug_frame"), false);
+	add_section(draft, op_elf_section(draft->binary, ".debug_frame"), false);
+	add_section(draft, op_elf_section(draft->binary, ".zdebug_frame"), false);
 }

@@ -21,21 +21,21 @@ static struct op_cursor from_offset(struct op_cursor bytes, uint64_t offset)
 	return bytes;
 }
 
-static uint64_t text_of_module(const struct op_binary *binary)
+static uint64_t text_of_module(const struct op_elf *binary)
 {
 	struct op_elfaddr start = { 0 };
 	uint64_t size;
 
-	op_go_module_text(op_binary_section(binary, OP_GO_MODULE_SECTION).bytes, &start, &size);
+	op_go_module_text(op_elf_section(binary, OP_GO_MODULE_SECTION).bytes, &start, &size);
 	return start.v;
 }
 
-static bool read_header(const struct op_binary *binary, struct go_table *table)
+static bool read_header(const struct op_elf *binary, struct go_table *table)
 {
-	struct op_cursor all = op_binary_section(binary, ".gopclntab").bytes;
+	struct op_cursor all = op_elf_section(binary, ".gopclntab").bytes;
 
 	if (!all.left)
-		all = op_binary_section(binary, ".data.rel.ro.gopclntab").bytes;
+		all = op_elf_section(binary, ".data.rel.ro.gopclntab").bytes;
 
 	struct op_cursor in = all;
 	uint32_t magic = op_take_u32(&in);
@@ -55,7 +55,7 @@ static bool read_header(const struct op_binary *binary, struct go_table *table)
 	return !in.bad && (magic == MAGIC_1_18 || magic == MAGIC_1_20) && word == 8 && table->text;
 }
 
-static struct op_rule rule_for(const struct op_binary *binary, int32_t frame_size)
+static struct op_rule rule_for(const struct op_elf *binary, int32_t frame_size)
 {
 	struct op_rule rule = op_rule_at_entry(binary, frame_size);
 

@@ -44,8 +44,8 @@ static bool is_frameless(struct op_cursor code)
 
 void op_add_frameless_functions(struct op_draft *draft)
 {
-	const struct op_binary *binary = draft->binary;
-	struct op_cursor symbols = op_binary_section(binary, ".dynsym").bytes;
+	const struct op_elf *binary = draft->binary;
+	struct op_cursor symbols = op_elf_section(binary, ".dynsym").bytes;
 	struct op_rule rule = op_rule_at_entry(binary, 0);
 	Elf64_Sym symbol;
 
@@ -54,7 +54,7 @@ void op_add_frameless_functions(struct op_draft *draft)
 		op_take(&symbols, &symbol, sizeof(symbol));
 
 		struct op_elfaddr start = { symbol.st_value };
-		struct op_cursor rest = op_binary_at(binary, start, PF_X);
+		struct op_cursor rest = op_elf_at(binary, start, PF_X);
 
 		if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
 		    is_frameless(op_take_cursor(&rest, symbol.st_size)) &&

@@ -6,7 +6,7 @@
 enum { MAX_REMEMBERED = 16, PLT_ENTRY_SIZE = 16, NEGATE_RA_STATE = DW_CFA_GNU_window_save };
 
 struct run {
-	const struct op_binary *binary;
+	const struct op_elf *binary;
 	const struct op_frame_common *common;
 	struct op_cursor instructions;
 	struct op_frame_state state, remembered[MAX_REMEMBERED];
@@ -209,7 +209,7 @@ static bool run_one(struct run *run, uint64_t *advance)
 	return !in->bad;
 }
 
-bool op_run_initial(const struct op_binary *binary, struct op_frame_common *common,
+bool op_run_initial(const struct op_elf *binary, struct op_frame_common *common,
 		    struct op_cursor instructions)
 {
 	struct run run = { .binary = binary, .common = common, .instructions = instructions };
@@ -235,7 +235,7 @@ static bool sets_x29(struct op_cursor code)
 	return false;
 }
 
-static bool has_frame_record(const struct op_binary *binary, const struct op_rule *rule,
+static bool has_frame_record(const struct op_elf *binary, const struct op_rule *rule,
 			     bool x29_is_set)
 {
 	const struct op_recipe *link = &rule->frame_pointer, *back = &rule->return_address;
@@ -270,7 +270,7 @@ static void add_plt_rows(struct op_draft *draft, const struct op_frame_state *st
 void op_run_function(struct op_draft *draft, const struct op_frame_common *common,
 		     struct op_cursor instructions, struct op_elfaddr start, struct op_cursor code)
 {
-	const struct op_binary *binary = draft->binary;
+	const struct op_elf *binary = draft->binary;
 	bool x29_is_set = binary->machine == OP_MACHINE_ARM64 && sets_x29(code);
 	struct run run;
 

@@ -22,7 +22,7 @@ struct op_frame_common {
 
 int64_t op_take_signed_varint(struct op_cursor *cursor);
 /* Fills in common->initial, given the rest. */
-bool op_run_initial(const struct op_binary *binary, struct op_frame_common *common,
+bool op_run_initial(const struct op_elf *binary, struct op_frame_common *common,
 		    struct op_cursor instructions);
 /* Adds rows to the draft's current piece, which holds `code` at `start`. */
 void op_run_function(struct op_draft *draft, const struct op_frame_common *common,

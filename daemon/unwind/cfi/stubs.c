@@ -54,7 +54,7 @@ static void add_arm64_plt(struct op_draft *draft, struct op_cursor all)
 
 static void add_plt(struct op_draft *draft, const char *name)
 {
-	struct op_part section = op_binary_section(draft->binary, name);
+	struct op_part section = op_elf_section(draft->binary, name);
 	struct op_cursor code = op_draft_begin(draft, section.address, section.bytes.left);
 
 	if (code.bad)
@@ -68,7 +68,7 @@ static void add_plt(struct op_draft *draft, const char *name)
 /* _init and _fini: a fixed prologue, perhaps some calls, and a fixed epilogue. */
 static void add_initialiser(struct op_draft *draft, const char *name)
 {
-	struct op_part section = op_binary_section(draft->binary, name);
+	struct op_part section = op_elf_section(draft->binary, name);
 	struct op_cursor all = op_draft_begin(draft, section.address, section.bytes.left),
 			 code = all;
 
@@ -143,7 +143,7 @@ static void add_leftover(struct op_draft *draft, struct op_elfaddr start, uint64
 			 struct op_elfaddr entry)
 {
 	const uint64_t longest_entry = 96;
-	const struct op_binary *binary = draft->binary;
+	const struct op_elf *binary = draft->binary;
 	struct op_cursor code = op_draft_begin(draft, start, size);
 	uint64_t entry_at = entry.v ? entry.v - start.v : UINT64_MAX;
 
@@ -174,7 +174,7 @@ static void add_leftover(struct op_draft *draft, struct op_elfaddr start, uint64
 static void add_leftovers_of(struct op_draft *draft, const GElf_Phdr *segment,
 			     struct op_elfaddr entry)
 {
-	const struct op_binary *binary = draft->binary;
+	const struct op_elf *binary = draft->binary;
 	uint64_t from = segment->p_offset, end = from + segment->p_filesz;
 
 	for (size_t i = 0; i <= draft->settled && from < end; i++) {
@@ -192,8 +192,8 @@ static void add_leftovers_of(struct op_draft *draft, const GElf_Phdr *segment,
 
 void op_add_leftovers(struct op_draft *draft)
 {
-	const struct op_binary *binary = draft->binary;
-	struct op_elfaddr entry = op_binary_entry(binary);
+	const struct op_elf *binary = draft->binary;
+	struct op_elfaddr entry = op_elf_entry(binary);
 
 	for (size_t i = 0; i < binary->segments.count; i++)
 		if (binary->segments.at[i].p_type == PT_LOAD &&
