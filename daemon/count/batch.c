@@ -39,7 +39,7 @@ static struct path lay_out(struct op_batch *batch, struct op_tick *tick,
 	uint64_t hash = extend(0, 0, (struct op_fileoff){ stack->end });
 
 	*frame++ = (struct op_batch_frame){ { stack->end }, 0, hash >> 32 };
-	for (const struct op_place *place = stack->callers + stack->depth;
+	for (const struct op_code_place *place = stack->callers + stack->depth;
 	     place > stack->callers;) {
 		op_id image = op_tick_image(tick, (--place)->image);
 

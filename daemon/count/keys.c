@@ -123,7 +123,7 @@ bool op_place_sample(struct op_attributor *attributor, const struct op_record *r
 	bool is_wait = attributor->waits.on && sample->event == attributor->waits.event;
 	struct op_space space = { attributor->images, process->maps, !kernel_task };
 	struct op_image *app = kernel_task ? op_images_kernel(attributor->images) : process->app;
-	struct op_place place = { 0 };
+	struct op_code_place place = { 0 };
 
 	/* Kernel code that nothing names, such as a trampoline, is still its application's time. */
 	bool unmapped = !op_space_locate(&space, sample->pc, sample->in_kernel, &place) &&

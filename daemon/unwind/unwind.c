@@ -10,7 +10,7 @@ struct op_unwinder {
 	size_t shortcut_budget;
 	enum op_unwind_method method;
 	unsigned depth, max_depth;
-	struct op_place *callers;
+	struct op_code_place *callers;
 };
 
 /* The mapping that a walk is in. */
@@ -69,7 +69,7 @@ void op_unwinder_shrink(struct op_unwinder *unwinder)
 	op_shortcuts_free(&unwinder->shortcuts);
 }
 
-static bool push(struct op_unwinder *unwinder, struct op_place place)
+static bool push(struct op_unwinder *unwinder, struct op_code_place place)
 {
 	if (unwinder->depth == unwinder->max_depth)
 		return false;
@@ -83,7 +83,7 @@ static enum op_stack_end add_returns(struct op_unwinder *unwinder, const struct 
 {
 	while (chain.left >= sizeof(uint64_t)) {
 		struct op_runaddr call = { op_take_u64(&chain) - 1 };
-		struct op_place place;
+		struct op_code_place place;
 
 		if (!op_space_locate(space, call, in_kernel, &place))
 			return OP_STACK_NO_MAPPING;
@@ -100,7 +100,7 @@ static enum op_stack_end add_user_chain(struct op_unwinder *unwinder,
 {
 	struct op_cursor chain = sample->user_chain;
 	struct op_runaddr pc = { op_take_u64(&chain) };
-	struct op_place place;
+	struct op_code_place place;
 
 	if (chain.bad || (sample->in_kernel && !op_space_locate(space, pc, false, &place)))
 		return OP_STACK_NO_REGISTERS;
@@ -137,7 +137,7 @@ static bool step_without_cfi(const struct op_unwinder *unwinder, struct op_walk 
 			     const struct op_space *space, const struct op_rule *rule)
 {
 	struct op_runaddr other;
-	struct op_place place;
+	struct op_code_place place;
 
 	walk->end = OP_STACK_NO_TABLE;
 	if (unwinder->method == OP_UNWIND_DWARF || !(rule->flags & OP_RULE_FRAME_POINTER))
@@ -176,7 +176,7 @@ static const struct op_rule *rule_at(const struct code *code, bool interrupted,
 /* False, with walk->end set, where the stack ends. `place` is added if `is_caller`. */
 static bool step_with_care(struct op_unwinder *unwinder, struct op_walk *walk,
 			   const struct op_space *space, const struct code *code,
-			   struct op_place place, bool is_caller, bool *is_signed)
+			   struct op_code_place place, bool is_caller, bool *is_signed)
 {
 	const struct op_rule *rule = rule_at(code, walk->interrupted, &place.offset);
 
@@ -211,7 +211,7 @@ static enum op_stack_end add_user_frames(struct op_unwinder *unwinder, struct op
 			return walk->innermost && from_kernel ? OP_STACK_NO_REGISTERS
 							      : OP_STACK_NO_MAPPING;
 
-		struct op_place place = {
+		struct op_code_place place = {
 			code.map.image, op_map_offset(&code.map, (struct op_runaddr){ address })
 		};
 		struct op_shortcut shortcut =

@@ -6,7 +6,7 @@
 #define OP_MAX_STACK_DEPTH 65535
 #define OP_DEFAULT_STACK_DEPTH 256 /* for waits, when no depth was asked for */
 
-struct op_place {
+struct op_code_place {
 	struct op_image *image; /* borrowed */
 	struct op_fileoff offset;
 };
@@ -19,7 +19,7 @@ struct op_space {
 };
 
 static inline bool op_space_locate(const struct op_space *space, struct op_runaddr address,
-				   bool in_kernel, struct op_place *place)
+				   bool in_kernel, struct op_code_place *place)
 {
 	if (in_kernel) {
 		place->image = op_images_kernel_at(space->images, address, &place->offset);
@@ -29,14 +29,14 @@ static inline bool op_space_locate(const struct op_space *space, struct op_runad
 	const struct op_map *map = op_maps_find(space->maps, address);
 
 	if (map)
-		*place = (struct op_place){ map->image, op_map_offset(map, address) };
+		*place = (struct op_code_place){ map->image, op_map_offset(map, address) };
 	return map;
 }
 
 /* Innermost first, without the sampled place itself; offsets as in struct op_frame_row.
  * `callers` lasts until the next call. */
 struct op_stack {
-	const struct op_place *callers;
+	const struct op_code_place *callers;
 	unsigned depth;
 	enum op_stack_end end;
 	uint64_t bytes; /* of the copied stack that its frames take */

@@ -135,7 +135,7 @@ static bool is_true(const struct stepper *stepper, const struct op_stack *stack)
 		return false;
 	for (unsigned i = 0; i < stack->depth; i++) {
 		struct op_runaddr call = { stepper->calls.at[depth - 1 - i].return_address - 1 };
-		struct op_place place;
+		struct op_code_place place;
 
 		if (!op_space_locate(&stepper->space, call, false, &place) ||
 		    place.image != stack->callers[i].image ||
@@ -159,7 +159,7 @@ static void check(struct stepper *stepper, const struct state *state)
 			  .registers = op_cursor_over(state->registers, sizeof(state->registers)),
 			  .stack = op_cursor_over(bytes, copied) },
 	};
-	struct op_place place = { 0 };
+	struct op_code_place place = { 0 };
 	struct op_stack stack;
 
 	if (!op_space_locate(&stepper->space, sample.pc, false, &place))
