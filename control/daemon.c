@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "libop/clock.h"
-#include "libop/control/task.h"
 #include "libop/file.h"
+#include "libop/task.h"
 #include "libop/text.h"
 
 #define POLL_MICROSECONDS 1000

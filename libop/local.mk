@@ -10,6 +10,7 @@ libop_libop_a_SOURCES += \
 	libop/profile.c libop/profile.h \
 	libop/profile_copy.c libop/profile_copy.h \
 	libop/table.c libop/table.h \
+	libop/task.c libop/task.h \
 	libop/text.c libop/text.h \
 	libop/control/protocol.c libop/control/protocol.h \
 	libop/control/runtime.c libop/control/runtime.h

@@ -7,9 +7,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "libop/control/task.h"
 #include "libop/file.h"
 #include "libop/table.h"
+#include "libop/task.h"
 #include "libop/text.h"
 #include "module/abi.h"
 

@@ -8,7 +8,7 @@
 #include "control/holders.h"
 #include "control/sticky.h"
 #include "libop/clock.h"
-#include "libop/control/task.h"
+#include "libop/task.h"
 
 static void add_argument(struct op_words *arguments, char *word)
 {

@@ -10,6 +10,7 @@
 #include "daemon/process/procfs.h"
 #include "libop/cpus.h"
 #include "libop/file.h"
+#include "libop/task.h"
 #include "libop/text.h"
 
 static const struct {
@@ -102,12 +103,12 @@ static void set_gauge(struct op_gauge *gauge, uint64_t total)
 
 void op_machine_read(struct op_machine_accounts *machine, pid_t follow)
 {
-	struct op_task_stat stat;
+	struct op_task stat;
 	char line[128];
 
 	if (follow) {
 		machine->followed_system.recent = 0;
-		if (op_procfs_stat(follow, &stat))
+		if (op_task_read(follow, &stat))
 			set_gauge(&machine->followed_system, stat.system_microseconds);
 		return;
 	}

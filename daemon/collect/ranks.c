@@ -5,6 +5,7 @@
 
 #include "daemon/process/procfs.h"
 #include "libop/clock.h"
+#include "libop/task.h"
 
 /* Whoever started the collector joins at once, unless it was killed. */
 #define FIRST_RANK_PATIENCE (30 * OP_SECOND)
@@ -46,9 +47,9 @@ void op_ranks_add(struct op_ranks *ranks, uint32_t number, pid_t program, pid_t 
 
 static void read_system_time(struct op_ranks *ranks, struct op_rank *rank)
 {
-	struct op_task_stat stat;
+	struct op_task stat;
 
-	if (!op_procfs_stat(rank->program.pid, &stat) ||
+	if (!op_task_read(rank->program.pid, &stat) ||
 	    stat.system_microseconds < rank->system_microseconds)
 		return;
 	ranks->unsampled += stat.system_microseconds - rank->system_microseconds;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/collect/machine.h"
-#include "libop/control/task.h"
+#include "libop/task.h"
 
 struct op_rank {
 	uint32_t number;

@@ -6,15 +6,15 @@
 
 #include "libop/clock.h"
 #include "libop/file.h"
+#include "libop/task.h"
 
 #define MAX_STATUS_SIZE ((size_t)1 << 20)
-#define START_TIME_FIELD 22
 /* A file's time is as coarse as the kernel's timer. */
 #define CLOCK_SLACK (20 * OP_MILLISECOND)
 
-static bool read_proc(uint32_t pid, const char *name, struct op_buffer *text)
+static bool read_status(uint32_t pid, struct op_buffer *text)
 {
-	OP_AUTO_FREE char *path = op_format("/proc/%u/%s", pid, name);
+	OP_AUTO_FREE char *path = op_format("/proc/%u/status", pid);
 
 	return op_read_file(AT_FDCWD, path, MAX_STATUS_SIZE, text);
 }
@@ -33,37 +33,25 @@ static bool status_number(const struct op_buffer *status, const char *label, uns
 	return true;
 }
 
-static bool read_start_ticks(uint32_t pid, uint64_t *ticks)
-{
-	OP_AUTO_BUFFER struct op_buffer line = { 0 };
-	const char *at = read_proc(pid, "stat", &line) ? strrchr(op_buffer_text(&line), ')') : NULL;
-
-	for (int field = 2; at && field < START_TIME_FIELD; field++)
-		at = strchr(at + 1, ' ');
-	if (at)
-		*ticks = strtoull(at, NULL, 10);
-	return at != NULL;
-}
-
 bool op_jit_owner_update(struct op_jit_owner *owner, uint32_t pid, int64_t seen)
 {
 	OP_AUTO_BUFFER struct op_buffer status = { 0 };
 	unsigned long user = (uid_t)-1, own_pid = pid;
-	uint64_t ticks;
+	struct op_task task;
 	int64_t age;
 
-	if (!read_proc(pid, "status", &status) || !status_number(&status, "\nUid:", 1, &user) ||
-	    !read_start_ticks(pid, &ticks))
+	if (!read_status(pid, &status) || !status_number(&status, "\nUid:", 1, &user) ||
+	    !op_task_read((pid_t)pid, &task))
 		return false;
-	age = op_clock(CLOCK_BOOTTIME) - (int64_t)ticks * (OP_SECOND / sysconf(_SC_CLK_TCK));
+	age = op_clock(CLOCK_BOOTTIME) - (int64_t)task.birth * (OP_SECOND / sysconf(_SC_CLK_TCK));
 	if (!owner->pid && op_monotonic_now() - age <= seen + CLOCK_SLACK) {
 		status_number(&status, "\nNSpid:", UINT32_MAX, &own_pid);
 		owner->pid = own_pid;
 		owner->users[0] = user;
 		owner->born = op_wall_now() - age - CLOCK_SLACK;
-		owner->start_ticks = ticks;
+		owner->start_ticks = task.birth;
 	}
-	if (!owner->pid || ticks != owner->start_ticks)
+	if (!owner->pid || task.birth != owner->start_ticks)
 		return false;
 	owner->users[1] = user;
 	return true;

@@ -9,9 +9,8 @@
 #include "libop/clock.h"
 #include "libop/file.h"
 #include "libop/table.h"
+#include "libop/task.h"
 #include "libop/text.h"
-
-#define KERNEL_THREAD_FLAG 0x00200000
 
 struct proc_path {
 	char text[64];
@@ -61,7 +60,7 @@ static const struct family *family_of(const struct op_table *families, pid_t pid
 void op_procfs_processes(pid_t root, op_pids *pids)
 {
 	op_pids all = { 0 };
-	struct op_task_stat stat;
+	struct op_task stat;
 	struct op_table families;
 	pid_t own = getpid();
 
@@ -70,7 +69,7 @@ void op_procfs_processes(pid_t root, op_pids *pids)
 		return;
 	op_table_init(&families, sizeof(struct family), sizeof(pid_t));
 	for (size_t i = 0; i < all.count; i++)
-		if (all.at[i] != root && all.at[i] != own && op_procfs_stat(all.at[i], &stat))
+		if (all.at[i] != root && all.at[i] != own && op_task_read(all.at[i], &stat))
 			adopt(&families, stat.parent, all.at[i]);
 	*OP_PUSH(pids) = root;
 	for (size_t next = pids->count - 1; next < pids->count; next++)
@@ -89,39 +88,6 @@ static bool read_small(const char *path, char *text, size_t size)
 
 	text[OP_MAX(got, 0)] = 0;
 	return got > 0;
-}
-
-static bool read_stat(const char *path, struct op_task_stat *stat)
-{
-	enum { PARENT = 4, FLAGS = 9, SYSTEM = 15, CHILDREN_SYSTEM = 17, THREADS = 20 };
-	uint64_t fields[THREADS + 1] = { 0 };
-	char text[1024];
-
-	if (!read_small(path, text, sizeof(text)))
-		return false;
-
-	/* The name may hold anything, parentheses too. */
-	char *name = strchr(text, '('), *rest = strrchr(text, ')');
-
-	if (!name || !rest || rest < name || strlen(rest) < 4)
-		return false;
-	*rest = 0;
-	snprintf(stat->name, sizeof(stat->name), "%.15s", name + 1);
-	stat->is_zombie = rest[2] == 'Z' || rest[2] == 'X';
-	rest += 3;
-	for (int field = PARENT; field <= THREADS; field++)
-		fields[field] = strtoull(rest, &rest, 10);
-	stat->parent = (pid_t)fields[PARENT];
-	stat->is_kernel_thread = fields[FLAGS] & KERNEL_THREAD_FLAG;
-	stat->thread_count = (unsigned)fields[THREADS];
-	stat->system_microseconds = (fields[SYSTEM] + fields[CHILDREN_SYSTEM]) * 1000000 /
-				    (uint64_t)sysconf(_SC_CLK_TCK);
-	return true;
-}
-
-bool op_procfs_stat(pid_t pid, struct op_task_stat *stat)
-{
-	return read_stat(path_of(pid, "stat").text, stat);
 }
 
 uint32_t op_procfs_user(pid_t pid)
@@ -232,39 +198,36 @@ void op_snapshot_read_maps(struct op_snapshot *snapshot, FILE *maps, const char 
 	}
 }
 
-static void add_thread(struct op_snapshot *snapshot, pid_t tid, const struct op_task_stat *stat)
+static void add_thread(struct op_snapshot *snapshot, pid_t tid, const struct op_task *stat)
 {
-	if (stat->is_zombie)
+	if (op_task_is_zombie(stat))
 		return;
 
 	struct op_thread_name *thread = OP_PUSH(&snapshot->threads);
 
 	thread->tid = (uint32_t)tid;
-	memcpy(thread->name, stat->name, sizeof(thread->name));
+	snprintf(thread->name, sizeof(thread->name), "%.*s", OP_TASK_NAME_SIZE - 1, stat->name);
 }
 
 static void add_threads(struct op_snapshot *snapshot, pid_t pid)
 {
 	op_pids tids = { 0 };
-	struct op_task_stat stat;
-	char file[32];
+	struct op_task stat;
 
 	op_procfs_threads(pid, &tids);
-	for (size_t i = 0; i < tids.count; i++) {
-		snprintf(file, sizeof(file), "task/%d/stat", tids.at[i]);
-		if (read_stat(path_of(pid, file).text, &stat))
+	for (size_t i = 0; i < tids.count; i++)
+		if (op_task_read_thread(pid, tids.at[i], &stat))
 			add_thread(snapshot, tids.at[i], &stat);
-	}
 	free(tids.at);
 }
 
 bool op_procfs_snapshot(pid_t pid, struct op_snapshot *snapshot)
 {
-	struct op_task_stat stat;
+	struct op_task stat;
 	char program[PATH_MAX] = "";
 
 	*snapshot = (struct op_snapshot){ .pid = (uint32_t)pid, .began = op_monotonic_now() };
-	if (!op_procfs_stat(pid, &stat))
+	if (!op_task_read(pid, &stat))
 		return false;
 	if (stat.thread_count > 1)
 		add_threads(snapshot, pid);

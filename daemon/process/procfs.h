@@ -14,15 +14,6 @@ typedef OP_ARRAY(pid_t) op_pids;
 void op_procfs_processes(pid_t root, op_pids *pids);
 void op_procfs_threads(pid_t pid, op_pids *tids);
 
-struct op_task_stat {
-	char name[OP_TASK_NAME_SIZE];
-	pid_t parent;
-	bool is_kernel_thread, is_zombie;
-	unsigned thread_count;
-	uint64_t system_microseconds; /* with that of the children it has waited for */
-};
-
-bool op_procfs_stat(pid_t pid, struct op_task_stat *stat);
 /* The effective user, or OP_NO_USER. */
 uint32_t op_procfs_user(pid_t pid);
 /* NULL if unknown. The caller frees it. */

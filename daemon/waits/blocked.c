@@ -8,6 +8,7 @@
 #include "daemon/thread.h"
 #include "daemon/waits/causes.h"
 #include "libop/file.h"
+#include "libop/task.h"
 
 enum { MAX_REQUESTS = 1024, STACK_BYTES = 65536, CALL_WORDS = 9 };
 
@@ -44,11 +45,10 @@ static bool read_task_line(struct request thread, const char *name, char *line, 
 
 static bool is_blocked(struct request thread)
 {
-	char line[256];
-	const char *name_end =
-		read_task_line(thread, "stat", line, sizeof(line)) ? strrchr(line, ')') : NULL;
+	struct op_task task;
 
-	return name_end && name_end[1] && name_end[2] && strchr("SDTt", name_end[2]);
+	return op_task_read_thread((pid_t)thread.pid, (pid_t)thread.tid, &task) &&
+	       strchr("SDTt", task.state);
 }
 
 /* The system call's number, its six arguments if there is one, the stack pointer and the pc.
@@ -110,12 +110,12 @@ static void probe(struct op_prober *prober, struct request thread)
 static void list_all(pid_t root, requests *threads)
 {
 	op_pids processes = { 0 }, tids = { 0 };
-	struct op_task_stat stat;
+	struct op_task stat;
 
 	op_procfs_processes(root, &processes);
 	for (size_t i = 0; i < processes.count; i++) {
 		tids.count = 0;
-		if (op_procfs_stat(processes.at[i], &stat) && !stat.is_kernel_thread)
+		if (op_task_read(processes.at[i], &stat) && !stat.is_kernel_thread)
 			op_procfs_threads(processes.at[i], &tids);
 		for (size_t t = 0; t < tids.count; t++)
 			*OP_PUSH(threads) =

@@ -10,8 +10,8 @@
 
 #include "libop/clock.h"
 #include "libop/control/runtime.h"
-#include "libop/control/task.h"
 #include "libop/file.h"
+#include "libop/task.h"
 #include "libop/text.h"
 
 #define TOKEN_SUFFIX "token."

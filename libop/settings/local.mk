@@ -1,5 +1,4 @@
 libop_libop_a_SOURCES += \
-	libop/control/task.c libop/control/task.h \
 	libop/control/tokens.c libop/control/tokens.h \
 	libop/settings/amounts.c \
 	libop/settings/choices.c \

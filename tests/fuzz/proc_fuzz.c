@@ -6,8 +6,8 @@
 #include "daemon/images/kernel.h"
 #include "daemon/process/procfs.h"
 #include "daemon/waits/causes.h"
-#include "libop/control/task.h"
 #include "libop/cpus.h"
+#include "libop/task.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct op_cursor content;
@@ -40,10 +40,8 @@ FILE *__wrap_fopen(const char *path, const char *mode)
 static void read_process(void)
 {
 	struct op_jit_owner owner = { 0 };
-	struct op_task_stat stat;
 	struct op_task task;
 
-	op_procfs_stat(1, &stat);
 	op_task_read(1, &task);
 	op_jit_owner_update(&owner, 1, INT64_C(1) << 60);
 	free(op_procfs_cgroup(1));
