@@ -9,6 +9,7 @@ libop_libop_a_SOURCES += \
 	libop/notes.c libop/notes.h \
 	libop/profile.c libop/profile.h \
 	libop/profile_copy.c libop/profile_copy.h \
+	libop/spawn.c libop/spawn.h \
 	libop/table.c libop/table.h \
 	libop/task.c libop/task.h \
 	libop/text.c libop/text.h \

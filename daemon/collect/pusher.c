@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include "libop/control/protocol.h"
 #include "libop/file.h"
 #include "libop/push/progress.h"
+#include "libop/spawn.h"
 #include "libop/text.h"
 
 #define TICKS_BETWEEN_PUSHES 6
@@ -38,28 +38,6 @@ void op_pusher_configure(struct op_pusher *pusher, const char *session_dir,
 	pusher->started = op_monotonic_now();
 }
 
-static bool spawn(pid_t *child, char **arguments)
-{
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-	sigset_t none;
-
-	sigemptyset(&none);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	posix_spawn_file_actions_init(&files);
-	/* What goes wrong is told through the saved position. */
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
-
-	bool started = !posix_spawn(child, arguments[0], &files, &attributes, arguments, environ);
-
-	posix_spawn_file_actions_destroy(&files);
-	posix_spawnattr_destroy(&attributes);
-	return started;
-}
-
 static bool start(pid_t *child, const char *session_dir, const struct op_settings *settings)
 {
 	OP_AUTO_FREE char *program = NULL;
@@ -70,12 +48,15 @@ static bool start(pid_t *child, const char *session_dir, const struct op_setting
 	OP_AUTO_FREE char *step = op_format(
 		"--step=%" PRId64,
 		OP_MAX(LEAST_STEP, 2 * TICKS_BETWEEN_PUSHES * settings->tick) / OP_SECOND);
+	/* What goes wrong is told through the saved position. */
+	const int streams[] = { OP_DEV_NULL, OP_DEV_NULL, OP_DEV_NULL };
 	struct op_err ignored;
 
 	/* Again each time, in case the session directory was deleted and made anew. */
 	op_push_progress_begin(session_dir, settings->push, op_wall_now());
 	return op_find_program("report", "oprep", &program, &ignored) &&
-	       spawn(child, (char *[]){ program, dir, url, "--push-resume", step, config, NULL });
+	       op_spawn((char *[]){ program, dir, url, "--push-resume", step, config, NULL },
+			streams, child);
 }
 
 void op_pusher_tick(struct op_pusher *pusher, const char *session_dir,

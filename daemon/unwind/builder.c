@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "daemon/unwind/rules.h"
 #include "libop/clock.h"
 #include "libop/file.h"
+#include "libop/spawn.h"
 
 /* Two workers, so that one slow or large file does not hold up all the others. */
 enum { WORKERS = 2, MAX_QUEUED = 1024, READ_SIZE = 65536 };
@@ -54,24 +54,6 @@ static bool open_image(struct op_cfi_builder *builder, struct op_build *build, i
 	return false;
 }
 
-static bool spawn(char *program, int input, int output, pid_t *child)
-{
-	char *arguments[] = { program, NULL };
-	posix_spawn_file_actions_t actions;
-
-	if (posix_spawn_file_actions_init(&actions))
-		return false;
-
-	bool started = !posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO) &&
-		       !posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) &&
-		       !posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null",
-							 O_WRONLY, 0) &&
-		       !posix_spawn(child, program, &actions, NULL, arguments, environ);
-
-	posix_spawn_file_actions_destroy(&actions);
-	return started;
-}
-
 static void read_output(const struct op_cfi_builder *builder, int fd, struct op_buffer *table)
 {
 	int64_t limit = op_monotonic_now() + RUN_LIMIT;
@@ -100,7 +82,8 @@ static void run_program(struct op_cfi_builder *builder, int image, struct op_bui
 	if (pipe2(ends, O_CLOEXEC))
 		return;
 
-	bool started = spawn(builder->program, image, ends[1], &child);
+	bool started = op_spawn((char *[]){ builder->program, NULL },
+				(int[]){ image, ends[1], OP_DEV_NULL }, &child);
 
 	close(ends[1]);
 	if (started) {

@@ -4,12 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "libop/clock.h"
 #include "libop/kept/kept.h"
+#include "libop/spawn.h"
 #include "libop/store/listing.h"
 #include "libop/store/reader.h"
 #include "libop/text.h"
@@ -178,21 +178,12 @@ static void keep_names(const struct stock *stock, const struct kept *kept)
 	OP_AUTO_FREE char *which =
 		op_format("--keep-names=%s", op_kept_name(&kept->identity, OP_KEPT_ELF).text);
 	OP_AUTO_FREE char *oprep = NULL;
-	posix_spawnattr_t attributes;
 	struct op_err ignored;
-	sigset_t none;
 	pid_t child;
 
-	if (!op_find_program("report", "oprep", &oprep, &ignored) ||
-	    posix_spawnattr_init(&attributes))
-		return;
-	sigemptyset(&none);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	if (!posix_spawn(&child, oprep, NULL, &attributes, (char *[]){ oprep, where, which, NULL },
-			 environ))
+	if (op_find_program("report", "oprep", &oprep, &ignored) &&
+	    op_spawn((char *[]){ oprep, where, which, NULL }, NULL, &child))
 		wait_for(child);
-	posix_spawnattr_destroy(&attributes);
 }
 
 /* The large and the stale go first. */

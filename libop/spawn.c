@@ -1,0 +1,34 @@
+/* A cover over posix_spawn. */
+#include "libop/spawn.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include "libop/memory.h"
+
+static bool redirect(posix_spawn_file_actions_t *actions, const int *streams)
+{
+	for (int fd = STDIN_FILENO; streams && fd <= STDERR_FILENO; fd++)
+		if (streams[fd] == OP_DEV_NULL
+			    ? posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0)
+			    : posix_spawn_file_actions_adddup2(actions, streams[fd], fd))
+			return false;
+	return true;
+}
+
+bool op_spawn(char *const arguments[], const int *streams, pid_t *child)
+{
+	OP_CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
+	OP_CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes;
+	sigset_t none;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawnattr_init(&attributes);
+	sigemptyset(&none);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	return redirect(&actions, streams) &&
+	       !posix_spawn(child, arguments[0], &actions, &attributes, arguments, environ);
+}
