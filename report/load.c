@@ -1,8 +1,8 @@
 /* From a request to a report: read the sources, select, and name. */
 #include "report/group/order.h"
 #include "report/select/account.h"
+#include "report/select/paths.h"
 #include "report/select/stack_notes.h"
-#include "report/source/paths.h"
 
 static unsigned implied_needs(const struct op_request *request, unsigned needs)
 {

@@ -6,6 +6,7 @@ report_liboprep_a_SOURCES += \
 	report/select/job_notes.c report/select/job_notes.h \
 	report/select/labels.c \
 	report/select/match.c report/select/match.h \
+	report/select/paths.c report/select/paths.h \
 	report/select/piece.h \
 	report/select/remarks.c \
 	report/select/selector.c report/select/selector.h \

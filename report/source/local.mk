@@ -10,7 +10,6 @@ report_liboprep_a_SOURCES += \
 	report/source/oprofile/oprofile.h \
 	report/source/oprofile/sample_file.c \
 	report/source/oprofile/session.c \
-	report/source/paths.c report/source/paths.h \
 	report/source/perfdata.c \
 	report/source/registry.c \
 	report/source/scratch.c \

@@ -1,5 +1,5 @@
 /* From inputs and session: words to sources. */
-#include "report/source/paths.h"
+#include "report/select/paths.h"
 
 #include <fcntl.h>
 #include <string.h>
