@@ -19,9 +19,11 @@ daemon_libopd_a_SOURCES += \
 	daemon/collect/watchdog.c daemon/collect/watchdog.h \
 	daemon/confine.c daemon/confine.h \
 	daemon/count/attribute.c daemon/count/attribute.h \
+	daemon/count/batch.c daemon/count/batch.h \
 	daemon/count/keys.c daemon/count/keys.h \
 	daemon/count/labels.c daemon/count/labels.h \
 	daemon/count/ledger.h \
+	daemon/count/shards.c daemon/count/shards.h \
 	daemon/count/tick.c daemon/count/tick.h \
 	daemon/log.c daemon/log.h \
 	daemon/order.c daemon/order.h \

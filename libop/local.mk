@@ -10,7 +10,7 @@ libop_libop_a_SOURCES += \
 	libop/profile.c libop/profile.h \
 	libop/profile_copy.c libop/profile_copy.h \
 	libop/spawn.c libop/spawn.h \
-	libop/table.c libop/table.h \
+	libop/table.c libop/table.h libop/table_ahead.h \
 	libop/task.c libop/task.h \
 	libop/text.c libop/text.h \
 	libop/control/protocol.c libop/control/protocol.h \

@@ -3,15 +3,17 @@
 
 #include "daemon/count/keys.h"
 #include "daemon/count/labels.h"
+#include "daemon/count/shards.h"
 #include "libop/table_ahead.h"
 
 #define SAMPLES_BETWEEN_WEIGHINGS 256
 
-static void weigh_tick(struct op_attributor *attributor)
+void op_attributor_weigh(struct op_attributor *attributor)
 {
 	uint64_t cap = attributor->plan->settings->max_memory;
 
 	op_batch_flush(&attributor->batch, attributor->tick);
+	attributor->unweighed = 0;
 
 	size_t bytes = op_profile_bytes(attributor->tick->profile);
 
@@ -24,7 +26,6 @@ static void enter(struct op_attributor *attributor, op_id event, enum op_fate fa
 		  uint64_t samples)
 {
 	struct op_tick *tick = attributor->tick;
-	uint64_t weighings = tick->samples / SAMPLES_BETWEEN_WEIGHINGS;
 
 	attributor->ledger.entered += samples;
 	attributor->ledger.fates[fate] += samples;
@@ -32,8 +33,13 @@ static void enter(struct op_attributor *attributor, op_id event, enum op_fate fa
 		tick->samples += samples;
 	else if (samples)
 		op_add_loss(tick->profile, OP_TICK_SLICE, event, op_fate_name(fate), samples);
-	if (tick->samples / SAMPLES_BETWEEN_WEIGHINGS != weighings)
-		weigh_tick(attributor);
+	attributor->unweighed += samples;
+}
+
+static void weigh_if_due(struct op_attributor *attributor)
+{
+	if (attributor->unweighed >= SAMPLES_BETWEEN_WEIGHINGS)
+		op_attributor_weigh(attributor);
 }
 
 void op_attributor_count(struct op_attributor *attributor, const struct op_count_key *key,
@@ -47,6 +53,7 @@ void op_attributor_count(struct op_attributor *attributor, const struct op_count
 	if (fate == OP_STORED)
 		op_add_count(profile, key, samples, weight);
 	enter(attributor, key->event, fate, samples);
+	weigh_if_due(attributor);
 }
 
 static void hear(struct op_attributor *attributor, uint32_t cpu, uint32_t events)
@@ -60,26 +67,52 @@ bool op_attributor_heard(const struct op_attributor *attributor, unsigned event,
 	return attributor->heard[cpu] >> event & 1;
 }
 
+static void note_demand(struct op_stack_demand *demand, const struct op_sample *sample,
+			const struct op_stack *stack)
+{
+	demand->stacks++;
+	demand->cut += stack->end == OP_STACK_OUT_OF_BYTES && sample->user.stack_goes_on;
+	demand->deepest = OP_MAX(demand->deepest, stack->bytes);
+}
+
+void op_attributor_enter(struct op_attributor *attributor, struct op_batch *batch,
+			 const struct op_record *record, const struct op_count_key *key,
+			 const struct op_stack *stack, enum op_fate fate)
+{
+	hear(attributor, record->cpu, UINT32_C(1) << record->sample.event);
+	enter(attributor, key->event, fate, 1);
+	if (fate != OP_STORED)
+		return;
+	if (stack)
+		note_demand(&attributor->sink.demand, &record->sample, stack);
+	op_batch_add(batch, attributor->tick, key, stack, record->sample.weight);
+}
+
 static bool take_sample(struct op_attributor *attributor, const struct op_record *record)
 {
 	struct op_stack found, *stack = attributor->plan->has_stacks ? &found : NULL;
+	struct op_batch *batch = &attributor->batch;
 	struct op_count_key key;
-	enum op_fate fate;
+	struct op_space space;
 
 	if (attributor->waits.on && record->sample.event == attributor->waits.event)
 		return op_waits_sample(&attributor->waits, record);
-	if (!op_place_sample(attributor, record, &key, stack, &fate))
+
+	enum op_fate fate = op_place_sample(attributor, record, &key, &space);
+
+	if (fate == OP_STORED && stack &&
+	    !op_find_stack(attributor, attributor->unwinder, &record->sample, &space, stack))
 		return false;
-	hear(attributor, record->cpu, UINT32_C(1) << record->sample.event);
-	if (fate == OP_STORED && attributor->fill != OP_TICK_CLOSED) {
-		op_batch_add(&attributor->batch, attributor->tick, &key, stack,
-			     record->sample.weight);
-		enter(attributor, key.event, fate, 1);
+	if (fate == OP_STORED && attributor->fill == OP_TICK_CLOSED) {
+		key.stack = stack ? op_batch_stack_id(batch, attributor->tick, stack) : 0;
+		hear(attributor, record->cpu, UINT32_C(1) << record->sample.event);
+		op_attributor_count(attributor, &key, fate, 1, record->sample.weight);
 		return true;
 	}
-	if (fate == OP_STORED && stack)
-		key.stack = op_batch_stack_id(&attributor->batch, attributor->tick, stack);
-	op_attributor_count(attributor, &key, fate, 1, record->sample.weight);
+	op_attributor_enter(attributor, batch, record, &key, stack, fate);
+	if (op_batch_is_full(batch))
+		op_batch_flush(batch, attributor->tick);
+	weigh_if_due(attributor);
 	return true;
 }
 
@@ -94,15 +127,10 @@ static void take_loss(struct op_attributor *attributor, const struct op_record *
 
 static void take_map(struct op_attributor *attributor, const struct op_record *record)
 {
-	if (record->pid == OP_NO_TASK) {
+	if (record->pid == OP_NO_TASK)
 		op_images_kernel_changed(attributor->images, record);
-		return;
-	}
-
-	struct op_image *image = op_tasks_map(&attributor->tasks, record);
-
-	if (image && (attributor->plan->has_stacks || attributor->waits.on) && attributor->scanner)
-		op_unwinder_expect(attributor->unwinder, image);
+	else
+		op_tasks_map(&attributor->tasks, record);
 }
 
 static void take_exec(struct op_attributor *attributor, const struct op_record *record)
@@ -194,6 +222,12 @@ static bool accept_record(struct op_sink *sink, const struct op_record *record)
 	return true;
 }
 
+static void drop_shards(struct op_attributor *attributor)
+{
+	op_shards_destroy(attributor->shards);
+	attributor->shards = NULL;
+}
+
 static void add_events(struct op_attributor *attributor)
 {
 	for (unsigned i = 0; i < attributor->plan->event_count; i++)
@@ -210,7 +244,7 @@ void op_attributor_init(struct op_attributor *attributor, const struct op_plan *
 					 .input = plan->input };
 
 	*attributor = (struct op_attributor){
-		.sink = { .accept = accept_record },
+		.sink = { accept_record, op_shards_share, op_shards_gather },
 		.plan = plan,
 		.plan_version = 1,
 		.round = { 1, now },
@@ -231,6 +265,7 @@ void op_attributor_free(struct op_attributor *attributor)
 	op_batch_free(&attributor->batch);
 	op_tick_destroy(attributor->tick);
 	op_tasks_free(&attributor->tasks);
+	drop_shards(attributor);
 	op_unwinder_destroy(attributor->unwinder);
 	op_images_destroy(attributor->images);
 }
@@ -239,6 +274,7 @@ void op_attributor_replan(struct op_attributor *attributor)
 {
 	attributor->plan_version++;
 	op_images_configure(attributor->images, attributor->plan->settings);
+	drop_shards(attributor);
 	op_unwinder_configure(attributor->unwinder, attributor->plan->settings);
 	add_events(attributor);
 }
@@ -270,6 +306,7 @@ struct op_tick *op_attributor_end_tick(struct op_attributor *attributor, int64_t
 void op_attributor_shrink(struct op_attributor *attributor)
 {
 	op_tasks_forget(&attributor->tasks, attributor->tick->number - 1);
+	drop_shards(attributor);
 	op_unwinder_shrink(attributor->unwinder);
 	op_images_shrink(attributor->images);
 }

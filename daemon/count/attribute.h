@@ -32,6 +32,7 @@ struct op_attributor {
 	struct op_scanner *scanner; /* set by the owner; NULL for a recording */
 	struct op_images *images;
 	struct op_unwinder *unwinder;
+	struct op_shards *shards; /* made on first use */
 	struct op_tasks tasks;
 	struct op_waits waits;
 	struct op_ledger ledger;
@@ -45,6 +46,7 @@ struct op_attributor {
 	op_id event_ids[OP_MAX_EVENTS];
 	uint32_t heard[OP_MAX_CPUS]; /* a bit for each event */
 	enum op_tick_fill fill;
+	uint64_t unweighed; /* samples since that was set */
 };
 
 /* `plan` stays where it is, and changes only just before op_attributor_replan. */
@@ -56,6 +58,13 @@ void op_attributor_replan(struct op_attributor *attributor);
 /* Enters samples in the ledger, and if their fate is OP_STORED and there is room, in the tick. */
 void op_attributor_count(struct op_attributor *attributor, const struct op_count_key *key,
 			 enum op_fate fate, uint64_t samples, uint64_t weight);
+
+/* The same for one sample, by way of a batch, in a tick that is not closed. `stack` may be NULL. */
+void op_attributor_enter(struct op_attributor *attributor, struct op_batch *batch,
+			 const struct op_record *record, const struct op_count_key *key,
+			 const struct op_stack *stack, enum op_fate fate);
+/* Sets `fill`. */
+void op_attributor_weigh(struct op_attributor *attributor);
 
 /* Gives up the tick under way, and begins another. `now` is in the records' clock. */
 struct op_tick *op_attributor_end_tick(struct op_attributor *attributor, int64_t now);

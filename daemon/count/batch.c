@@ -97,8 +97,11 @@ static void add_stacks(struct op_batch *batch, struct op_table *table)
 	for (unsigned i = 0; i < batch->count; frames += batch->depths[i++]) {
 		paths[i] = (struct path){ frames, batch->depths[i], batch->depths[i], 0 };
 		if (paths[i].depth)
-			guess_innermost(table, &paths[i]);
+			op_table_fetch_slot(table, frames[paths[i].depth - 1].hash);
 	}
+	for (unsigned i = 0; i < batch->count; i++)
+		if (paths[i].depth)
+			guess_innermost(table, &paths[i]);
 	for (unsigned i = 0; i < batch->count; i++)
 		if (paths[i].depth)
 			guess_outward(table, &paths[i]);
@@ -124,12 +127,10 @@ void op_batch_add(struct op_batch *batch, struct op_tick *tick, const struct op_
 	if (stack) {
 		struct path path = lay_out(batch, tick, stack);
 
-		op_table_fetch_slot(&tick->profile->frames, path.frames[path.depth - 1].hash);
 		batch->depths[batch->count] = path.depth;
 		batch->frame_count += path.depth;
 	}
-	if (++batch->count == OP_BATCH_SAMPLES)
-		op_batch_flush(batch, tick);
+	batch->count++;
 }
 
 op_id op_batch_stack_id(struct op_batch *batch, struct op_tick *tick, const struct op_stack *stack)

@@ -26,7 +26,13 @@ struct op_batch {
 /* `stack` may be NULL; otherwise it stands for key->stack. */
 void op_batch_add(struct op_batch *batch, struct op_tick *tick, const struct op_count_key *key,
 		  const struct op_stack *stack, uint64_t weight);
-/* Before the tick's counts are read. */
+
+static inline bool op_batch_is_full(const struct op_batch *batch)
+{
+	return batch->count == OP_BATCH_SAMPLES;
+}
+
+/* When it is full, and before the tick is read. It touches only the tick's frames and counts. */
 void op_batch_flush(struct op_batch *batch, struct op_tick *tick);
 /* For a stack whose id is needed at once. */
 op_id op_batch_stack_id(struct op_batch *batch, struct op_tick *tick, const struct op_stack *stack);

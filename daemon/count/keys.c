@@ -54,26 +54,13 @@ static op_id image_id(struct op_tick *tick, struct op_image *image)
 	return image ? op_tick_image(tick, image) : op_tick_unknown_image(tick);
 }
 
-static void note_demand(struct op_stack_demand *demand, const struct op_sample *sample,
-			const struct op_stack *stack)
-{
-	demand->stacks++;
-	demand->cut += stack->end == OP_STACK_OUT_OF_BYTES && sample->user.stack_goes_on;
-	demand->deepest = OP_MAX(demand->deepest, stack->bytes);
-}
-
-/* False if the sample should be offered again. */
-static bool find_stack(struct op_attributor *attributor, const struct op_sample *sample,
-		       const struct op_space *space, struct op_stack *stack)
+bool op_find_stack(const struct op_attributor *attributor, struct op_unwinder *unwinder,
+		   const struct op_sample *sample, const struct op_space *space,
+		   struct op_stack *stack)
 {
 	*stack = (struct op_stack){ .end = OP_STACK_DROPPED };
-	if (attributor->fill < OP_TICK_CROWDED &&
-	    !op_unwind(attributor->unwinder, sample, space, sample->may_wait && !attributor->hurry,
-		       stack))
-		return false;
-	if (attributor->plan->events[sample->event].kind != OP_EVENT_WAIT)
-		note_demand(&attributor->sink.demand, sample, stack);
-	return true;
+	return attributor->fill >= OP_TICK_CROWDED ||
+	       op_unwind(unwinder, sample, space, sample->may_wait && !attributor->hurry, stack);
 }
 
 /* Once a tick for each process that is sampled. */
@@ -113,47 +100,49 @@ static void add_owner(struct op_attributor *attributor, struct op_thread *thread
 				    attributor->fill >= OP_TICK_CROWDED);
 }
 
-bool op_place_sample(struct op_attributor *attributor, const struct op_record *record,
-		     struct op_count_key *key, struct op_stack *stack, enum op_fate *fate)
+enum op_fate op_place_sample(struct op_attributor *attributor, const struct op_record *record,
+			     struct op_count_key *key, struct op_space *space)
 {
 	const struct op_sample *sample = &record->sample;
 	struct op_thread *thread = op_tasks_thread(&attributor->tasks, record->pid, record->tid);
 	struct op_process *process = thread->process;
 	bool kernel_task = op_is_kernel_task(attributor, thread);
 	bool is_wait = attributor->waits.on && sample->event == attributor->waits.event;
-	struct op_space space = { attributor->images, process->maps, !kernel_task };
 	struct op_image *app = kernel_task ? op_images_kernel(attributor->images) : process->app;
 	struct op_code_place place = { 0 };
 
+	*space = (struct op_space){ attributor->images, process->maps, !kernel_task };
+
 	/* Kernel code that nothing names, such as a trampoline, is still its application's time. */
-	bool unmapped = !op_space_locate(&space, sample->pc, sample->in_kernel, &place) &&
+	bool unmapped = !op_space_locate(space, sample->pc, sample->in_kernel, &place) &&
 			!sample->in_kernel;
 
 	*key = (struct op_count_key){ .slice = OP_TICK_SLICE,
 				      .event = attributor->event_ids[sample->event] };
 	meet(attributor, process, unmapped);
-	*fate = unmapped ? OP_LOST_NO_MAPPING : OP_LOST_FILTERED;
-	if (unmapped || (is_wait && kernel_task) ||
+	if (unmapped)
+		return OP_LOST_NO_MAPPING;
+	if ((is_wait && kernel_task) ||
 	    !passes_filter(attributor, app, place.image, sample->in_kernel))
-		return true;
-	if (stack && !find_stack(attributor, sample, &space, stack))
-		return false;
+		return OP_LOST_FILTERED;
 	key->offset.v = place.image ? place.offset.v : 0;
 	key->image = image_id(attributor->tick, place.image);
 	add_owner(attributor, thread, record->cpu, app, key);
-	*fate = OP_STORED;
-	return true;
+	return OP_STORED;
 }
 
 bool op_key_of_sample(struct op_attributor *attributor, const struct op_record *record,
 		      struct op_count_key *key, enum op_fate *fate)
 {
+	struct op_space space;
 	struct op_stack stack;
 
-	if (!op_place_sample(attributor, record, key, &stack, fate))
+	*fate = op_place_sample(attributor, record, key, &space);
+	if (*fate != OP_STORED)
+		return true;
+	if (!op_find_stack(attributor, attributor->unwinder, &record->sample, &space, &stack))
 		return false;
-	if (*fate == OP_STORED)
-		key->stack = op_batch_stack_id(&attributor->batch, attributor->tick, &stack);
+	key->stack = op_batch_stack_id(&attributor->batch, attributor->tick, &stack);
 	return true;
 }
 

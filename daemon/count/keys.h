@@ -4,11 +4,14 @@
 #include "daemon/count/attribute.h"
 
 bool op_is_kernel_task(const struct op_attributor *attributor, const struct op_thread *thread);
-/* False if the sample should be offered again. Only if `fate` is OP_STORED, it fills in `key`, all
- * but its stack, and `stack` unless that is NULL. */
-bool op_place_sample(struct op_attributor *attributor, const struct op_record *record,
-		     struct op_count_key *key, struct op_stack *stack, enum op_fate *fate);
-/* The same, with the stack in the key. */
+/* Gives the sample's address space and, if its fate is OP_STORED, all of its key but the stack. */
+enum op_fate op_place_sample(struct op_attributor *attributor, const struct op_record *record,
+			     struct op_count_key *key, struct op_space *space);
+/* False if the sample should be offered again. */
+bool op_find_stack(const struct op_attributor *attributor, struct op_unwinder *unwinder,
+		   const struct op_sample *sample, const struct op_space *space,
+		   struct op_stack *stack);
+/* Both of those, with the stack in the key. */
 bool op_key_of_sample(struct op_attributor *attributor, const struct op_record *record,
 		      struct op_count_key *key, enum op_fate *fate);
 /* For a thread at no known place, without a stack. */

@@ -123,7 +123,12 @@ const struct op_map *op_maps_find(struct op_maps *maps, struct op_runaddr addres
 {
 	if (!maps)
 		return NULL;
-	if (!covering(maps, maps->last_found, address.v))
-		maps->last_found = first_past(maps, address.v);
-	return covering(maps, maps->last_found, address.v);
+
+	size_t index = atomic_load_explicit(&maps->last_found, memory_order_relaxed);
+
+	if (!covering(maps, index, address.v)) {
+		index = first_past(maps, address.v);
+		atomic_store_explicit(&maps->last_found, index, memory_order_relaxed);
+	}
+	return covering(maps, index, address.v);
 }

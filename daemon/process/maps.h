@@ -2,6 +2,8 @@
  * A child shares its parent's until either changes them. NULL is an empty set. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "daemon/images/images.h"
 
 struct op_map {
@@ -13,7 +15,7 @@ struct op_map {
 
 struct op_maps {
 	unsigned users;
-	size_t last_found;
+	atomic_size_t last_found; /* a hint, since several threads may search at once */
 	OP_ARRAY(struct op_map) list;
 };
 

@@ -184,7 +184,7 @@ void op_cfi_builder_destroy(struct op_cfi_builder *builder)
 	free(builder);
 }
 
-bool op_cfi_builder_add(struct op_cfi_builder *builder, struct op_image *image, bool urgent)
+bool op_cfi_builder_add(struct op_cfi_builder *builder, struct op_image *image)
 {
 	if (builder->worker_count < WORKERS &&
 	    !pthread_create(&builder->workers[builder->worker_count], NULL, work, builder))
@@ -197,28 +197,10 @@ bool op_cfi_builder_add(struct op_cfi_builder *builder, struct op_image *image, 
 	build->image = op_image_hold(image);
 	builder->outstanding++;
 	pthread_mutex_lock(&builder->lock);
-	if (urgent)
-		TAILQ_INSERT_HEAD(&builder->waiting, build, queue);
-	else
-		TAILQ_INSERT_TAIL(&builder->waiting, build, queue);
+	TAILQ_INSERT_TAIL(&builder->waiting, build, queue);
 	pthread_cond_signal(&builder->work);
 	pthread_mutex_unlock(&builder->lock);
 	return true;
-}
-
-void op_cfi_builder_hurry(struct op_cfi_builder *builder, const struct op_image *image)
-{
-	pthread_mutex_lock(&builder->lock);
-
-	struct op_build *build = TAILQ_FIRST(&builder->waiting);
-
-	while (build && build->image != image)
-		build = TAILQ_NEXT(build, queue);
-	if (build) {
-		TAILQ_REMOVE(&builder->waiting, build, queue);
-		TAILQ_INSERT_HEAD(&builder->waiting, build, queue);
-	}
-	pthread_mutex_unlock(&builder->lock);
 }
 
 struct op_build *op_cfi_builder_take(struct op_cfi_builder *builder)

@@ -1,4 +1,4 @@
-/* Worker threads that run opd-cfi on images. Its calls are for one thread, and none but
+/* Worker threads that run opd-cfi on images. Its calls never overlap, and none but
  * op_cfi_builder_destroy waits. */
 #pragma once
 
@@ -28,9 +28,7 @@ struct op_cfi_builder *op_cfi_builder_create(void);
 /* NULL is fine. */
 void op_cfi_builder_destroy(struct op_cfi_builder *builder);
 /* False when the queue is full. */
-bool op_cfi_builder_add(struct op_cfi_builder *builder, struct op_image *image, bool urgent);
-/* Moves the image to the head of the queue, if it is still in it. */
-void op_cfi_builder_hurry(struct op_cfi_builder *builder, const struct op_image *image);
+bool op_cfi_builder_add(struct op_cfi_builder *builder, struct op_image *image);
 /* A finished build, or NULL. */
 struct op_build *op_cfi_builder_take(struct op_cfi_builder *builder);
 void op_build_free(struct op_build *build);

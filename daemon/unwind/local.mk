@@ -1,7 +1,6 @@
 daemon_libopd_a_SOURCES += \
 	daemon/unwind/builder.c daemon/unwind/builder.h \
 	daemon/unwind/rules.c daemon/unwind/rules.h \
-	daemon/count/batch.c daemon/count/batch.h libop/table_ahead.h \
 	daemon/unwind/shortcuts.c daemon/unwind/shortcuts.h \
 	daemon/unwind/step.c daemon/unwind/step.h \
 	daemon/unwind/tables.c daemon/unwind/tables.h \

@@ -4,7 +4,7 @@
 #include "daemon/unwind/builder.h"
 #include "libop/clock.h"
 
-enum { MAX_TABLES = 4096, MAX_PREPARING = 32 };
+enum { MAX_TABLES = 4096 };
 
 /* How long samples may wait for one table, and how soon a dropped one may be built again. */
 #define PATIENCE (2 * OP_SECOND)
@@ -23,7 +23,7 @@ struct link {
 	unsigned index;
 	uint32_t serial; /* the link holds while the table at `index` has this one */
 	int64_t asked;
-	bool building, urgent, unreadable;
+	bool building, unreadable;
 };
 
 struct op_tables {
@@ -141,7 +141,7 @@ static void take_in(struct op_tables *tables, struct op_build *build)
 		link->serial = table->serial;
 	}
 	link->unreadable = build->outcome == OP_BUILD_UNREADABLE;
-	link->building = link->urgent = false;
+	link->building = false;
 	tables->building--;
 }
 
@@ -167,38 +167,17 @@ static struct link *link_of(struct op_image *image)
 	return scratch->unwind;
 }
 
-static void ask(struct op_tables *tables, struct op_image *image, bool urgent)
-{
-	struct link *link = link_of(image);
-
-	if (!op_cfi_builder_add(tables->builder, image, urgent))
-		return;
-	link->asked = op_monotonic_now();
-	link->building = true;
-	link->urgent = urgent;
-	tables->building++;
-}
-
-void op_tables_prepare(struct op_tables *tables, struct op_image *image)
-{
-	op_tables_collect(tables);
-	if (!link_of(image)->asked && tables->building < MAX_PREPARING &&
-	    tables->bytes < tables->budget / 4)
-		ask(tables, image, false);
-}
-
 /* Whether the table should be there soon. */
 static bool demand(struct op_tables *tables, struct op_image *image)
 {
 	struct link *link = link_of(image);
 	int64_t now = op_monotonic_now();
 
-	if (link->building && !link->urgent) {
-		op_cfi_builder_hurry(tables->builder, image);
-		link->urgent = true;
+	if (!link->building && (!link->asked || now - link->asked > REBUILD_AFTER) &&
+	    op_cfi_builder_add(tables->builder, image)) {
 		link->asked = now;
-	} else if (!link->building && (!link->asked || now - link->asked > REBUILD_AFTER)) {
-		ask(tables, image, true);
+		link->building = true;
+		tables->building++;
 	}
 	return link->building && now - link->asked < PATIENCE;
 }

@@ -6,6 +6,7 @@
 
 struct op_unwinder {
 	struct op_tables *tables;
+	pthread_mutex_t *lock; /* NULL for the owner of the tables */
 	struct op_shortcuts shortcuts;
 	size_t shortcut_budget;
 	enum op_unwind_method method;
@@ -40,11 +41,27 @@ void op_unwinder_configure(struct op_unwinder *unwinder, const struct op_setting
 	unwinder->shortcut_budget = settings->max_memory / 64;
 }
 
+struct op_unwinder *op_unwinder_share(struct op_unwinder *owner, pthread_mutex_t *lock)
+{
+	struct op_unwinder *unwinder = op_alloc(1, sizeof(*unwinder));
+
+	*unwinder = (struct op_unwinder){
+		.tables = owner->tables,
+		.lock = lock,
+		.shortcut_budget = owner->shortcut_budget / 2,
+		.method = owner->method,
+		.max_depth = owner->max_depth,
+		.callers = op_alloc(owner->max_depth, sizeof(*unwinder->callers)),
+	};
+	return unwinder;
+}
+
 void op_unwinder_destroy(struct op_unwinder *unwinder)
 {
 	if (!unwinder)
 		return;
-	op_tables_destroy(unwinder->tables);
+	if (!unwinder->lock)
+		op_tables_destroy(unwinder->tables);
 	op_shortcuts_free(&unwinder->shortcuts);
 	free(unwinder->callers);
 	free(unwinder);
@@ -57,16 +74,27 @@ static bool has_table(const struct op_image *image)
 	return kind == OP_IMAGE_FILE || kind == OP_IMAGE_VDSO;
 }
 
-void op_unwinder_expect(struct op_unwinder *unwinder, struct op_image *image)
+void op_unwinder_collect(struct op_unwinder *owner)
 {
-	if (unwinder->method != OP_UNWIND_FP && has_table(image))
-		op_tables_prepare(unwinder->tables, image);
+	op_tables_collect(owner->tables);
 }
 
 void op_unwinder_shrink(struct op_unwinder *unwinder)
 {
 	op_tables_shrink(unwinder->tables);
 	op_shortcuts_free(&unwinder->shortcuts);
+}
+
+static void lock(struct op_unwinder *unwinder)
+{
+	if (unwinder->lock)
+		pthread_mutex_lock(unwinder->lock);
+}
+
+static void unlock(struct op_unwinder *unwinder)
+{
+	if (unwinder->lock)
+		pthread_mutex_unlock(unwinder->lock);
 }
 
 static bool push(struct op_unwinder *unwinder, struct op_code_place place)
@@ -128,8 +156,11 @@ static bool enter_code(struct op_unwinder *unwinder, const struct op_space *spac
 	if (!map)
 		return false;
 	*code = (struct code){ *map, .is_generated = !has_table(map->image) };
-	if (!code->is_generated)
-		code->table = op_tables_of(unwinder->tables, map->image, machine, soon);
+	if (code->is_generated)
+		return true;
+	lock(unwinder);
+	code->table = op_tables_of(unwinder->tables, map->image, machine, soon);
+	unlock(unwinder);
 	return true;
 }
 
@@ -246,9 +277,11 @@ static enum op_stack_end add_callers(struct op_unwinder *unwinder, const struct 
 		op_take_u64(&chain);
 		if (chain.bad)
 			return OP_STACK_NO_REGISTERS;
+		lock(unwinder);
 
 		enum op_stack_end end = add_returns(unwinder, space, chain, true);
 
+		unlock(unwinder);
 		if (end == OP_STACK_WHOLE && sample->kernel_chain_cut)
 			return OP_STACK_TOO_DEEP;
 		if (end != OP_STACK_WHOLE || !space->has_user_side)
@@ -268,7 +301,8 @@ bool op_unwind(struct op_unwinder *unwinder, const struct op_sample *sample,
 {
 	bool soon = false;
 
-	op_tables_collect(unwinder->tables);
+	if (!unwinder->lock)
+		op_tables_collect(unwinder->tables);
 	unwinder->depth = 0;
 	stack->bytes = 0;
 	stack->end = add_callers(unwinder, sample, space, &stack->bytes, &soon);

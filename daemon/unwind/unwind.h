@@ -1,5 +1,7 @@
-/* From a sample's registers, stack bytes and chains to its callers. For the draining thread. */
+/* From a sample's registers, stack bytes and chains to its callers. */
 #pragma once
+
+#include <pthread.h>
 
 #include "daemon/process/maps.h"
 
@@ -47,8 +49,12 @@ struct op_unwinder;
 struct op_unwinder *op_unwinder_create(const struct op_settings *settings);
 void op_unwinder_configure(struct op_unwinder *unwinder, const struct op_settings *settings);
 void op_unwinder_destroy(struct op_unwinder *unwinder);
-/* An image was mapped, so its table may soon be needed. */
-void op_unwinder_expect(struct op_unwinder *unwinder, struct op_image *image);
+/* One for another thread, with the same settings and tables. It holds `lock` to use those and the
+ * kernel's images, and is destroyed before `owner` changes. */
+struct op_unwinder *op_unwinder_share(struct op_unwinder *owner, pthread_mutex_t *lock);
+/* Takes in the tables that have been built, as the owner's op_unwind does. No other may be at work.
+ */
+void op_unwinder_collect(struct op_unwinder *owner);
 /* False, only if `may_wait`, when a table that it needs is about to be ready. */
 bool op_unwind(struct op_unwinder *unwinder, const struct op_sample *sample,
 	       const struct op_space *space, bool may_wait, struct op_stack *stack);

@@ -8,8 +8,10 @@ load ../lib/common
 	contains "$output" "samples=127"
 }
 
-@test "on 256 CPUs each stack is the one that the C library's backtrace gives" {
+@test "on 256 CPUs each stack is the one that the C library's backtrace gives, on one thread or four" {
 	need_root
-	PROGRAMS=4 run -0 "$BATS_TEST_DIRNAME/../bench/host/run" stacks 0.1 1000
-	contains "$output" "samples=255"
+	for mode in stacks shared; do
+		PROGRAMS=4 run -0 "$BATS_TEST_DIRNAME/../bench/host/run" "$mode" 0.1 1000
+		contains "$output" "samples=255"
+	done
 }

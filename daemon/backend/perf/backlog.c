@@ -39,7 +39,8 @@ static void drop_consumed(struct op_perf_stream *stream)
 {
 	struct op_buffer *backlog = &stream->backlog;
 
-	if (!stream->consumed)
+	/* Not for a little, or each step through a long backlog would move all of it. */
+	if (stream->consumed <= backlog->size / 4)
 		return;
 	backlog->size -= stream->consumed;
 	memmove(backlog->bytes, backlog->bytes + stream->consumed, backlog->size);

@@ -11,6 +11,7 @@ static void close_backend(void *self)
 {
 	struct op_perf *perf = self;
 
+	op_perf_crew_destroy(perf->crew);
 	op_perf_close_counters(perf);
 	op_close(&perf->timer_fd);
 	op_close(&perf->epoll_fd);
@@ -74,6 +75,7 @@ static bool open_backend(struct op_plan *plan, void **self, struct op_err *err)
 		close_backend(perf);
 		return false;
 	}
+	perf->crew = op_perf_crew_create(perf, OP_NUMA_NODES);
 	*self = perf;
 	return true;
 }

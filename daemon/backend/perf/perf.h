@@ -21,6 +21,9 @@ extern const struct op_backend op_perf_backend;
 #endif
 
 #define OP_PERF_MAX_STACK_BYTES 65528
+/* One full ring only means that we ran late. This many in a row mean that we cannot keep up. */
+#define OP_PERF_OVERLOADED_AFTER 3
+#define OP_NUMA_NODES "/sys/devices/system/node"
 
 /* In place of an event's index: those that we open for our own ends. */
 enum {
@@ -84,7 +87,7 @@ struct op_perf_stream {
 	struct op_ring ring;
 
 	int ring_fd;
-	unsigned cpu;
+	unsigned cpu, member; /* of the crew */
 	op_id first_counter, last_counter;
 	size_t consumed; /* of the backlog */
 
@@ -116,6 +119,9 @@ struct op_perf {
 	struct op_table counters; /* op_perf_counter, by id */
 	OP_ARRAY(struct op_perf_stream) streams;
 	OP_ARRAY(struct op_perf_stream *) busy; /* those with records, during a drain */
+	struct op_changing changing;		/* of this drain */
+	int64_t watermark;
+	struct op_perf_crew *crew; /* NULL where one thread is enough */
 	int epoll_fd;
 	bool rings_have_room; /* as of this drain's start */
 	size_t live_counters; /* those whose tasks have not all ended */
@@ -164,6 +170,8 @@ bool op_perf_drop_feature(struct perf_event_attr *attr);
 
 /* sizing.c: the rings and the copy of the stack. */
 void op_perf_choose_sizes(struct op_perf *perf);
+/* Samples a second on a busy CPU; a guess for an event with a fixed count. */
+uint64_t op_perf_expected_rate(const struct op_perf *perf, unsigned event);
 /* Halves the largest ring. False when all are as small as they can be. */
 bool op_perf_shrink_rings(struct op_perf *perf);
 uint64_t op_perf_longest_record(const struct op_perf *perf, enum op_ring_role role);
@@ -203,10 +211,27 @@ void op_perf_make_room(struct op_perf *perf);
 /* changing.c: adds the processes that a ring of tasks tells of. */
 void op_changing_add(struct op_changing *changing, const struct op_perf_stream *tasks);
 
-/* drain.c: from rings to records. */
+/* stream.c: from a ring to records. */
 struct op_perf_counter *op_perf_counter_of(struct op_perf *perf,
 					   const struct op_perf_stream *stream,
 					   struct op_cursor bytes);
+/* As struct op_streams' `peek` and `pop`. */
+const struct op_record *op_perf_first_record(struct op_perf *perf, struct op_perf_stream *stream);
+void op_perf_drop_record(struct op_perf *perf, struct op_perf_stream *stream);
+/* Ring by ring, takes the samples that need no order: those of processes that are not changing.
+ * That spares the merge, and keeps together samples that are alike. */
+void op_perf_take_settled(struct op_perf *perf, struct op_perf_stream *const *streams, size_t count,
+			  struct op_sink *sink);
+
+/* crew.c: the same on several threads. `nodes_dir` is as /sys/devices/system/node. */
+struct op_perf_crew *op_perf_crew_create(struct op_perf *perf, const char *nodes_dir);
+/* NULL is fine. */
+void op_perf_crew_destroy(struct op_perf_crew *crew);
+/* False if it is not worth it, or the sink cannot be shared. */
+bool op_perf_crew_take_settled(struct op_perf_crew *crew, struct op_perf_stream *const *streams,
+			       size_t count, struct op_sink *sink);
+
+/* drain.c: all the rings, in order. */
 /* False if the sink declined a sample. */
 bool op_perf_drain_until(struct op_perf *perf, int64_t watermark, struct op_sink *sink);
 enum op_drained op_perf_drain(void *self, struct op_sink *sink, struct op_err *err);

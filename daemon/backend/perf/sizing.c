@@ -38,6 +38,15 @@ static uint64_t largest_automatic_ring(const struct op_plan *plan)
 	return OP_MAX(OP_MIN(share, 4 * MIB), MIB);
 }
 
+uint64_t op_perf_expected_rate(const struct op_perf *perf, unsigned event)
+{
+	const struct perf_event_attr *attr = &perf->attrs[event];
+
+	if (perf->plan->events[event].kind == OP_EVENT_CLOCK)
+		return OP_SECOND / attr->sample_period;
+	return attr->freq ? perf->plan->settings->rate : 10000;
+}
+
 static uint64_t sample_ring_size(const struct op_perf *perf)
 {
 	const struct op_plan *plan = perf->plan;
@@ -45,14 +54,12 @@ static uint64_t sample_ring_size(const struct op_perf *perf)
 
 	for (unsigned i = 0; i < plan->event_count; i++) {
 		const struct perf_event_attr *attr = &perf->attrs[i];
-		bool timed = plan->events[i].kind == OP_EVENT_CLOCK;
-		uint64_t rate = timed ? OP_SECOND / attr->sample_period : plan->settings->rate;
 		uint64_t record = 48 + attr->sample_stack_user + (attr->sample_max_stack ? 400 : 0);
 
 		if (!attr->size)
 			continue;
 		longest = OP_MAX(longest, record);
-		each_second += record * (timed || attr->freq ? rate : 10000);
+		each_second += record * op_perf_expected_rate(perf, i);
 	}
 
 	/* Two seconds' worth, within reason. */

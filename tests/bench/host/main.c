@@ -1,5 +1,6 @@
 /* Drains a modelled host's rings as the daemon would, on a simulated clock, and stores the ticks.
- * Usage: big_host SESSION-DIR flat|stacks SECONDS PROCESSES PROGRAM...
+ * Usage: big_host SESSION-DIR flat|stacks|shared SECONDS PROCESSES PROGRAM...
+ * "shared" is stacks with the crew of threads that the daemon would use.
  * Each PROGRAM is the absolute path of a copy of this one. It fails unless every sample is counted
  * under its own process, program, place and callers. */
 #include <inttypes.h>
@@ -13,6 +14,7 @@
 
 /* As in the daemon's draining thread. */
 #define REST_AFTER_DRAIN (2 * OP_MILLISECOND)
+#define WARM_UPS 10
 
 struct bench {
 	struct op_settings settings;
@@ -24,23 +26,25 @@ struct bench {
 	int64_t epoch, drained_at;
 
 	int64_t draining, storing; /* CPU time */
+	int64_t elapsed;	   /* while draining */
 	uint64_t drains, counts, samples, checksum;
 	size_t heap;
 };
 
 static int64_t cpu_time(void)
 {
-	return op_clock(CLOCK_THREAD_CPUTIME_ID);
+	return op_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 static void drain(struct bench *bench)
 {
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	for (bool done = false; !done;) {
-		int64_t began = cpu_time();
+		int64_t began = cpu_time(), began_at = op_monotonic_now();
 
 		done = op_perf_drain_until(&bench->rings.perf, bench->model.now,
 					   &bench->attributor.sink);
+		bench->elapsed += op_monotonic_now() - began_at;
 		bench->draining += cpu_time() - began;
 		if (!done)
 			usleep(REST_AFTER_DRAIN / 1000);
@@ -143,6 +147,21 @@ static bool run_for(struct bench *bench, int64_t length, struct op_err *err)
 	return end_tick(bench, err);
 }
 
+/* Until the programs are hashed and their unwind tables built, which a busy machine may not manage
+ * in the time that samples wait. */
+static bool warm_up(struct bench *bench, struct op_err *err)
+{
+	bool whole = false;
+
+	for (int round = 0; !whole && round < WARM_UPS; round++) {
+		if (!run_for(bench, OP_SECOND / 10, err))
+			return false;
+		whole = bench->checksum == bench->model.checksum;
+		bench->checksum = bench->model.checksum;
+	}
+	return true;
+}
+
 static bool measure(struct bench *bench, double seconds, struct op_err *err)
 {
 	struct host_model *model = &bench->model;
@@ -154,13 +173,12 @@ static bool measure(struct bench *bench, double seconds, struct op_err *err)
 		if (number % HOST_CPUS == 0)
 			drain(bench);
 	}
-	/* Meanwhile most programs are hashed, and their unwind tables built. */
-	if (!run_for(bench, OP_SECOND / 4, err))
+	if (!warm_up(bench, err))
 		return false;
 
 	uint64_t earlier = model->samples, ticks = bench->attributor.tick->number;
 
-	bench->draining = bench->storing = 0;
+	bench->draining = bench->storing = bench->elapsed = 0;
 	bench->drains = bench->counts = model->frames = 0;
 	if (!run_for(bench, (int64_t)(seconds * OP_SECOND), err))
 		return false;
@@ -168,11 +186,11 @@ static bool measure(struct bench *bench, double seconds, struct op_err *err)
 	double samples = (double)(model->samples - earlier);
 
 	printf("samples=%.0f frames=%.0f drains=%" PRIu64 " ticks=%" PRIu64 " counts=%" PRIu64
-	       " draining_ns=%.0f storing_ns=%.0f heap_mb=%.0f\n",
+	       " draining_ns=%.0f elapsed_ns=%.0f storing_ns=%.0f heap_mb=%.0f\n",
 	       samples, (double)model->frames / samples, bench->drains,
 	       bench->attributor.tick->number - ticks, bench->counts,
-	       (double)bench->draining / samples, (double)bench->storing / samples,
-	       (double)(bench->heap - own_heap) / (1 << 20));
+	       (double)bench->draining / samples, (double)bench->elapsed / samples,
+	       (double)bench->storing / samples, (double)(bench->heap - own_heap) / (1 << 20));
 	return (bench->samples == model->samples && bench->checksum == model->checksum) ||
 	       op_fail(err, 0, "mend the daemon",
 		       "of %" PRIu64 " samples %" PRIu64
@@ -205,12 +223,13 @@ int main(int argc, char **argv)
 	struct op_err err;
 
 	if (argc < 6) {
-		fputs("usage: big_host SESSION-DIR flat|stacks SECONDS PROCESSES PROGRAM...\n",
+		fputs("usage: big_host SESSION-DIR flat|stacks|shared SECONDS PROCESSES "
+		      "PROGRAM...\n",
 		      stderr);
 		return EXIT_FAILURE;
 	}
 
-	bool stacks = !strcmp(argv[2], "stacks");
+	bool stacks = strcmp(argv[2], "flat") != 0;
 
 	op_settings_init(&bench.settings);
 	bench.settings.callgraph = stacks ? OP_DEFAULT_STACK_DEPTH : 0;
@@ -229,9 +248,12 @@ int main(int argc, char **argv)
 	bool done = find_kernel(&bench.model.kernel_text, &err) &&
 		    op_plan_prepare_store(&bench.settings, &setup, &readers, &notes, &err) &&
 		    op_writer_open(&setup, &bench.writer, &err) &&
-		    host_rings_open(&bench.rings, &bench.plan, &err) &&
-		    measure(&bench, strtod(argv[3], NULL), &err);
+		    host_rings_open(&bench.rings, &bench.plan, &err);
 
+	if (done && !strcmp(argv[2], "shared"))
+		bench.rings.perf.crew = op_perf_crew_create(&bench.rings.perf, OP_NUMA_NODES);
+	done = done && measure(&bench, strtod(argv[3], NULL), &err);
+	op_perf_crew_destroy(bench.rings.perf.crew);
 	if (bench.attributor.plan)
 		op_attributor_free(&bench.attributor);
 	op_writer_close(bench.writer);
