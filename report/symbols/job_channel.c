@@ -16,7 +16,7 @@ struct op_job {
 	int socket;
 };
 
-static void send_frame(const struct op_job *job, enum op_frame_kind kind, const void *bytes,
+static void send_frame(const struct op_job *job, enum op_job_frame kind, const void *bytes,
 		       size_t size)
 {
 	OP_AUTO_BUFFER struct op_buffer head = { 0 };

@@ -6,7 +6,7 @@
 
 /* A child writes frames: a u8 kind, a u32 size, and that many bytes. The answer to
  * OP_JOB_DONE is the index of another job, or the end of the stream. */
-enum op_frame_kind {
+enum op_job_frame {
 	OP_JOB_MESSAGE,
 	OP_JOB_OPEN,	 /* a path */
 	OP_JOB_DOWNLOAD, /* a u8 enum op_download, and a build-id */

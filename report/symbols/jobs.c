@@ -147,7 +147,7 @@ static int download(struct pool *pool, struct child *child, struct op_cursor *re
 	return fd;
 }
 
-static bool serve(struct pool *pool, struct child *child, enum op_frame_kind kind,
+static bool serve(struct pool *pool, struct child *child, enum op_job_frame kind,
 		  struct op_cursor *frame)
 {
 	OP_AUTO_CLOSE int fd = -1;
@@ -182,7 +182,7 @@ static bool serve_whole_frames(struct pool *pool, struct child *child)
 	struct op_cursor rest = op_cursor_over(unread->bytes, unread->size);
 
 	for (struct op_cursor next = rest;; rest = next) {
-		enum op_frame_kind kind = op_take_u8(&next);
+		enum op_job_frame kind = op_take_u8(&next);
 		struct op_cursor frame = op_take_cursor(&next, op_take_u32(&next));
 
 		if (next.bad)
