@@ -249,7 +249,7 @@ static void keep_debug_file(struct file *file)
 	mapped.build_id = file->image.build_id;
 	if (op_shelf_has(&file->image.images->shelf, &file->image.identity, OP_KEPT_DEBUG, 0))
 		return;
-	found = op_locate_debug_file(&mapped);
+	found = op_locate_mapped_debug_file(&mapped);
 	/* Anyone can forge a build-id, and this file would name everyone's samples. */
 	if (found < 0 || fstat(found, &status) || (status.st_uid && status.st_uid != geteuid()))
 		return;

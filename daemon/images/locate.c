@@ -288,7 +288,7 @@ struct op_located op_locate_recorded(const struct op_mapped_file *file)
 	return search.found;
 }
 
-int op_locate_debug_file(const struct op_mapped_file *file)
+int op_locate_mapped_debug_file(const struct op_mapped_file *file)
 {
 	OP_AUTO_FREE char *root = op_format("/proc/%u/root", file->pid);
 	struct op_mapped_file debug_file = { .build_id = file->build_id };

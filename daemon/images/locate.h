@@ -33,7 +33,7 @@ struct op_located op_locate_recorded(const struct op_mapped_file *file);
 /* From now on, a helper with our present rights opens the ELF files that we may not. */
 void op_locate_through_opener(void);
 /* The separate debug file, by build-id under the process's root or ours; O_PATH, or -1. */
-int op_locate_debug_file(const struct op_mapped_file *file);
+int op_locate_mapped_debug_file(const struct op_mapped_file *file);
 /* A descriptor that can be read, for one that was opened with O_PATH; or -1. */
 int op_reopen(int path_fd);
 /* Whether every write to the file goes through this kernel and is stamped by its clock. */

@@ -19,9 +19,6 @@ FUZZERS += \
 	tests/fuzz/store_fuzz \
 	tests/fuzz/when_fuzz
 
-# Without the daemon, which has a function by the same name as one that these need.
-tests_fuzz_elf_fuzz_LDADD = $(OPREP_LIBS)
-tests_fuzz_report_fuzz_LDADD = $(OPREP_LIBS)
 tests_fuzz_elf_fuzz_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_job_open
 tests_fuzz_proc_fuzz_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=open,--wrap=openat,--wrap=fopen
 tests_fuzz_report_fuzz_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_jobs_run
