@@ -90,7 +90,7 @@ static bool is_ours(int fd, struct stat *status)
 /* The folder itself comes last, so that a walk that was cut short is done again. */
 static void share_tree(const struct grant *grant, const struct op_folder *folder, unsigned depth)
 {
-	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	OP_AUTO_WORDS struct op_words names = { 0 };
 	struct op_err err;
 	struct stat status;
 
@@ -235,7 +235,7 @@ static bool holds_only_a_store(const struct op_folder *top)
 {
 	static const char *const stems[] = { OP_SAMPLES_FOLDER, OP_KEPT_FOLDER, "settings",
 					     "opd." };
-	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	OP_AUTO_WORDS struct op_words names = { 0 };
 	struct op_err ignored;
 	size_t ours = 0;
 

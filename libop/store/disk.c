@@ -123,7 +123,7 @@ static int by_name(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-bool op_folder_list(const struct op_folder *folder, struct op_entries *entries, struct op_err *err)
+bool op_folder_list(const struct op_folder *folder, struct op_words *entries, struct op_err *err)
 {
 	int fd = openat(folder->fd, ".", FOLDER_FLAGS);
 	OP_AUTO_DIR DIR *stream = fd < 0 ? NULL : fdopendir(fd);
@@ -141,21 +141,13 @@ bool op_folder_list(const struct op_folder *folder, struct op_entries *entries, 
 		if (!entry)
 			break;
 		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			*OP_PUSH(entries) = op_strdup(entry->d_name);
+			op_words_add(entries, entry->d_name);
 	}
 	if (errno && errno != ENOENT)
 		return op_disk_fail(err, "list", folder, NULL);
 	if (entries->count)
 		qsort(entries->at, entries->count, sizeof(*entries->at), by_name);
 	return true;
-}
-
-void op_entries_free(struct op_entries *entries)
-{
-	for (size_t i = 0; i < entries->count; i++)
-		free(entries->at[i]);
-	free(entries->at);
-	*entries = (struct op_entries){ 0 };
 }
 
 int op_disk_open(const struct op_folder *folder, const char *name, int access, struct stat *status)
@@ -249,7 +241,7 @@ bool op_disk_exists(const struct op_folder *folder, const char *name)
 static uint64_t tree_bytes(const struct op_folder *parent, const char *name, unsigned depth)
 {
 	OP_AUTO_FOLDER struct op_folder folder = OP_NO_FOLDER;
-	OP_AUTO_ENTRIES struct op_entries entries = { 0 };
+	OP_AUTO_WORDS struct op_words entries = { 0 };
 	struct stat status;
 	struct op_err ignored;
 

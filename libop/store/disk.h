@@ -6,6 +6,7 @@
 
 #include "libop/file.h"
 #include "libop/notes.h"
+#include "libop/words.h"
 
 enum op_disk_step {
 	OP_DISK_CREATE,
@@ -43,16 +44,8 @@ bool op_folder_make(struct op_folder *folder, const struct op_folder *parent, co
 void op_folder_close(struct op_folder *folder);
 bool op_folder_sync(const struct op_folder *folder, struct op_err *err);
 
-struct op_entries {
-	char **at;
-	size_t count, room;
-};
-
 /* Appends the names in a folder, and sorts the whole list. */
-bool op_folder_list(const struct op_folder *folder, struct op_entries *entries, struct op_err *err);
-void op_entries_free(struct op_entries *entries);
-
-#define OP_AUTO_ENTRIES OP_CLEANUP(op_entries_free)
+bool op_folder_list(const struct op_folder *folder, struct op_words *entries, struct op_err *err);
 
 /* Fills in `err` from errno, as "cannot VERB FOLDER/NAME". `name` may be NULL. */
 void op_disk_err(struct op_err *err, const char *verb, const struct op_folder *folder,

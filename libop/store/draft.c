@@ -140,7 +140,7 @@ static bool put_files(struct part_writer *writer)
 
 static bool sync_files(const struct op_folder *folder, struct op_err *err)
 {
-	OP_AUTO_ENTRIES struct op_entries files = { 0 };
+	OP_AUTO_WORDS struct op_words files = { 0 };
 
 	if (!op_folder_list(folder, &files, err))
 		return false;

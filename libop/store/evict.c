@@ -64,7 +64,7 @@ static void count_file(struct stock *stock, const char *name)
 
 static void take_stock(struct stock *stock, const struct op_folder *top)
 {
-	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	OP_AUTO_WORDS struct op_words names = { 0 };
 	struct op_err ignored;
 
 	*stock = (struct stock){ top, OP_NO_FOLDER, .bytes = 0 };
@@ -99,7 +99,7 @@ static bool mark_images(void *self, const struct op_profile *piece, struct op_er
 static bool mark_saved(struct stock *stock)
 {
 	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
-	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	OP_AUTO_WORDS struct op_words names = { 0 };
 	OP_AUTO_NOTES struct op_notes damage = { 0 };
 	struct op_err err;
 

@@ -98,7 +98,7 @@ static int by_precedence(const void *left, const void *right)
 	return strcmp(a->text, b->text);
 }
 
-static void classify(struct op_listing *listing, const struct op_entries *entries)
+static void classify(struct op_listing *listing, const struct op_words *entries)
 {
 	op_span_names found = { 0 };
 
@@ -128,7 +128,7 @@ static void classify(struct op_listing *listing, const struct op_entries *entrie
 
 bool op_listing_read(struct op_listing *listing, const struct op_folder *writer, struct op_err *err)
 {
-	OP_AUTO_ENTRIES struct op_entries entries = { 0 };
+	OP_AUTO_WORDS struct op_words entries = { 0 };
 
 	if (!op_folder_list(writer, &entries, err))
 		return false;
@@ -136,7 +136,7 @@ bool op_listing_read(struct op_listing *listing, const struct op_folder *writer,
 	return true;
 }
 
-static bool same_entries(const struct op_entries *a, const struct op_entries *b)
+static bool same_entries(const struct op_words *a, const struct op_words *b)
 {
 	for (size_t i = 0; a->count == b->count && i < a->count; i++)
 		if (strcmp(a->at[i], b->at[i]) != 0)
@@ -148,8 +148,8 @@ bool op_listing_read_settled(struct op_listing *listing, const struct op_folder 
 			     struct op_err *err)
 {
 	for (unsigned tries = 0; tries < MAX_LISTINGS; tries++) {
-		OP_AUTO_ENTRIES struct op_entries once = { 0 };
-		OP_AUTO_ENTRIES struct op_entries again = { 0 };
+		OP_AUTO_WORDS struct op_words once = { 0 };
+		OP_AUTO_WORDS struct op_words again = { 0 };
 
 		if (!op_folder_list(writer, &once, err) || !op_folder_list(writer, &again, err))
 			return false;
@@ -174,7 +174,7 @@ void op_listing_free(struct op_listing *listing)
 {
 	free(listing->spans.at);
 	free(listing->summaries.at);
-	op_entries_free(&listing->litter);
+	op_words_free(&listing->litter);
 	*listing = (struct op_listing){ 0 };
 }
 
@@ -240,8 +240,7 @@ bool op_writer_is_of_host(const char *name, const char *host)
 	return op_starts_with(name, stem) && strrchr(name, '.') == name + strlen(stem);
 }
 
-bool op_list_writers(const struct op_folder *session, struct op_entries *writers,
-		     struct op_err *err)
+bool op_list_writers(const struct op_folder *session, struct op_words *writers, struct op_err *err)
 {
 	size_t kept = 0;
 

@@ -39,9 +39,9 @@ typedef OP_ARRAY(struct op_span_name) op_span_names;
 
 /* Zero is empty. */
 struct op_listing {
-	op_span_names spans;	  /* those that count, in order */
-	op_span_names summaries;  /* by first tick, longest first */
-	struct op_entries litter; /* drafts, and spans that are superseded */
+	op_span_names spans;	 /* those that count, in order */
+	op_span_names summaries; /* by first tick, longest first */
+	struct op_words litter;	 /* drafts, and spans that are superseded */
 	bool has_journal;
 };
 
@@ -70,8 +70,7 @@ size_t op_summary_end(const struct op_listing *listing, const struct op_span_nam
 char *op_new_writer_name(const char *host);
 bool op_writer_is_of_host(const char *name, const char *host);
 /* Appends the names of a session's writers, and sorts the whole list. */
-bool op_list_writers(const struct op_folder *session, struct op_entries *writers,
-		     struct op_err *err);
+bool op_list_writers(const struct op_folder *session, struct op_words *writers, struct op_err *err);
 
 /* The session that a link in samples/ names, or NULL. The caller frees it. */
 char *op_session_link(const struct op_folder *samples, const char *name);

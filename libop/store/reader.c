@@ -140,7 +140,7 @@ static bool open_writer(struct reading *reading, const char *name, struct op_fol
 
 static bool read_writers(struct reading *reading, struct op_notes *notes, struct op_err *err)
 {
-	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	OP_AUTO_WORDS struct op_words names = { 0 };
 
 	if ((reading->session.fd >= 0 && !op_list_writers(&reading->session, &names, err)) ||
 	    !open_history(reading, err) ||

@@ -61,7 +61,7 @@ static bool is_not_ours(int errnum)
 
 bool op_seat_take_over(struct op_seat *seat, const char *host, struct op_err *err)
 {
-	OP_AUTO_ENTRIES struct op_entries writers = { 0 };
+	OP_AUTO_WORDS struct op_words writers = { 0 };
 	const char *latest = NULL;
 
 	if (!op_list_writers(&seat->session, &writers, err))

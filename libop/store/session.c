@@ -48,7 +48,7 @@ bool op_store_reset(const char *session_dir, struct op_err *err)
 	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
 	OP_AUTO_FOLDER struct op_folder current = OP_NO_FOLDER;
 	OP_AUTO_FOLDER struct op_folder history = OP_NO_FOLDER;
-	OP_AUTO_ENTRIES struct op_entries writers = { 0 };
+	OP_AUTO_WORDS struct op_words writers = { 0 };
 
 	if (!open_samples(&samples, session_dir, err) ||
 	    !op_session_open(&current, &samples, OP_CURRENT_SESSION, err))
@@ -121,7 +121,7 @@ bool op_store_save(const char *session_dir, const char *name, struct op_notes *n
 {
 	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
 	OP_AUTO_FOLDER struct op_folder current = OP_NO_FOLDER;
-	OP_AUTO_ENTRIES struct op_entries writers = { 0 };
+	OP_AUTO_WORDS struct op_words writers = { 0 };
 
 	if (!op_check_session_name(name, err))
 		return false;
@@ -164,7 +164,7 @@ static bool fill_session(const struct op_folder *samples, const char *draft, spa
 /* Those of a copy that was killed. */
 static void remove_old_drafts(const struct op_folder *samples)
 {
-	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	OP_AUTO_WORDS struct op_words names = { 0 };
 	struct op_err ignored;
 	struct stat status;
 

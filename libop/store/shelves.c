@@ -93,7 +93,7 @@ void op_shelves_open(struct op_shelves *shelves, const struct op_upkeep *upkeep,
 					.err = first_failure,
 					.deadline = op_monotonic_now() + TIME_SLICE };
 	for (size_t s = 0; s < OP_LENGTH(names); s++) {
-		OP_AUTO_ENTRIES struct op_entries writers = { 0 };
+		OP_AUTO_WORDS struct op_words writers = { 0 };
 		struct op_err err;
 
 		if ((!op_folder_open(&shelves->sessions[s], samples, names[s], &err) ||

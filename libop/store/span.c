@@ -83,7 +83,7 @@ static bool open_loose(struct op_span *span, const struct op_folder *writer, con
 		       struct op_err *err)
 {
 	OP_AUTO_FOLDER struct op_folder folder = OP_NO_FOLDER;
-	OP_AUTO_ENTRIES struct op_entries files = { 0 };
+	OP_AUTO_WORDS struct op_words files = { 0 };
 
 	if (!op_folder_open(&folder, writer, name, err) || !op_folder_list(&folder, &files, err)) {
 		span->errnum = err->errnum;

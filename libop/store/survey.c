@@ -70,7 +70,7 @@ static void survey_session(struct op_survey *survey, const struct op_folder *sam
 			   const char *name)
 {
 	OP_AUTO_FOLDER struct op_folder session = OP_NO_FOLDER;
-	OP_AUTO_ENTRIES struct op_entries writers = { 0 };
+	OP_AUTO_WORDS struct op_words writers = { 0 };
 	struct op_err ignored;
 
 	if (name[0] == '.' || !op_session_open(&session, samples, name, &ignored))
@@ -99,7 +99,7 @@ bool op_store_survey(const char *session_dir, struct op_survey *survey, struct o
 {
 	OP_AUTO_FOLDER struct op_folder top = OP_NO_FOLDER;
 	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
-	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	OP_AUTO_WORDS struct op_words names = { 0 };
 
 	*survey = (struct op_survey){ 0 };
 	if (!op_folder_open_path(&top, session_dir, err))

@@ -72,7 +72,7 @@ static void verify_session(struct op_verdict *verdict, const struct op_folder *s
 			   const char *name, struct op_notes *notes)
 {
 	OP_AUTO_FOLDER struct op_folder session = OP_NO_FOLDER;
-	OP_AUTO_ENTRIES struct op_entries writers = { 0 };
+	OP_AUTO_WORDS struct op_words writers = { 0 };
 	struct op_err err;
 
 	if (!op_folder_open(&session, samples, name, &err) ||
@@ -121,7 +121,7 @@ static void verify_kept(struct op_verdict *verdict, const struct op_folder *imag
 }
 
 static bool list_folder(struct op_folder *folder, const struct op_folder *top, const char *name,
-			struct op_entries *entries, struct op_err *err)
+			struct op_words *entries, struct op_err *err)
 {
 	return op_folder_open(folder, top, name, err) && op_folder_list(folder, entries, err);
 }
@@ -132,8 +132,8 @@ bool op_store_verify(const char *session_dir, struct op_verdict *verdict, struct
 	OP_AUTO_FOLDER struct op_folder top = OP_NO_FOLDER;
 	OP_AUTO_FOLDER struct op_folder samples = OP_NO_FOLDER;
 	OP_AUTO_FOLDER struct op_folder images = OP_NO_FOLDER;
-	OP_AUTO_ENTRIES struct op_entries sessions = { 0 };
-	OP_AUTO_ENTRIES struct op_entries kept = { 0 };
+	OP_AUTO_WORDS struct op_words sessions = { 0 };
+	OP_AUTO_WORDS struct op_words kept = { 0 };
 
 	if (!op_folder_open_path(&top, session_dir, err) ||
 	    !list_folder(&samples, &top, OP_SAMPLES_FOLDER, &sessions, err))

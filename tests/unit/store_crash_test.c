@@ -173,7 +173,7 @@ static size_t node_of(int dir, const char *name)
 static void take_content(size_t node, struct op_buffer *content)
 {
 	struct op_folder folder = { life.nodes.at[node].pin, (char *)"" };
-	OP_AUTO_ENTRIES struct op_entries names = { 0 };
+	OP_AUTO_WORDS struct op_words names = { 0 };
 
 	if (!life.nodes.at[node].folder) {
 		assert_true(lseek(folder.fd, 0, SEEK_SET) == 0 &&
