@@ -133,3 +133,14 @@ const char *op_buffer_text(const struct op_buffer *buffer);
 void op_buffer_free(struct op_buffer *buffer);
 
 #define OP_AUTO_BUFFER __attribute__((cleanup(op_buffer_free)))
+
+/* Maps a difference to a number that is small when it is near zero on either side, and back. */
+static inline uint64_t op_zigzag(uint64_t difference)
+{
+	return difference << 1 ^ -(difference >> 63);
+}
+
+static inline uint64_t op_unzigzag(uint64_t code)
+{
+	return code >> 1 ^ -(code & 1);
+}

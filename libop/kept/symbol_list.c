@@ -17,11 +17,6 @@ struct op_symbol_writer {
 	struct op_identity identity; /* of the plain bytes, so that no zstd release changes it */
 };
 
-static uint64_t zigzag(uint64_t difference)
-{
-	return difference << 1 ^ -(difference >> 63);
-}
-
 struct op_symbol_writer *op_symbol_writer_create(void)
 {
 	struct op_symbol_writer *writer = op_alloc(1, sizeof(*writer));
@@ -58,8 +53,8 @@ static void compress_pending(struct op_symbol_writer *writer, ZSTD_EndDirective 
 
 void op_symbol_writer_add(struct op_symbol_writer *writer, const struct op_listed_symbol *symbol)
 {
-	op_put_varint(&writer->pending, zigzag(symbol->offset.v - writer->last_offset));
-	op_put_varint(&writer->pending, zigzag(symbol->address.v - symbol->offset.v));
+	op_put_varint(&writer->pending, op_zigzag(symbol->offset.v - writer->last_offset));
+	op_put_varint(&writer->pending, op_zigzag(symbol->address.v - symbol->offset.v));
 	op_put_varint(&writer->pending, symbol->size);
 	op_put_string(&writer->pending, symbol->name);
 	writer->last_offset = symbol->offset.v;

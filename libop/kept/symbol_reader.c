@@ -22,11 +22,6 @@ struct sieve {
 	bool begun, unsorted;
 };
 
-static uint64_t unzigzag(uint64_t code)
-{
-	return code >> 1 ^ -(code & 1);
-}
-
 /* Of a sorted list, in which the first symbol at an offset counts, and ends those before it. */
 static bool passes(struct sieve *sieve, const struct op_listed_symbol *symbol)
 {
@@ -51,8 +46,8 @@ static size_t sift(struct sieve *sieve, struct op_cursor plain)
 	for (size_t used = 0, size = plain.left;; used = size - plain.left) {
 		struct op_listed_symbol symbol;
 
-		symbol.offset.v = sieve->offset + unzigzag(op_take_varint(&plain));
-		symbol.address.v = symbol.offset.v + unzigzag(op_take_varint(&plain));
+		symbol.offset.v = sieve->offset + op_unzigzag(op_take_varint(&plain));
+		symbol.address.v = symbol.offset.v + op_unzigzag(op_take_varint(&plain));
 		symbol.size = op_take_varint(&plain);
 		symbol.name = op_take_string(&plain);
 		if (plain.bad)

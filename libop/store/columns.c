@@ -104,16 +104,6 @@ static uint64_t load(const unsigned char *field, size_t size)
 	return size == sizeof(uint32_t) ? *(const uint32_t *)field : *(const uint64_t *)field;
 }
 
-static uint64_t zigzag(uint64_t difference)
-{
-	return difference << 1 ^ (0 - (difference >> 63));
-}
-
-static uint64_t unzigzag(uint64_t coded)
-{
-	return coded >> 1 ^ (0 - (coded & 1));
-}
-
 /* `memory` is what a coding carries from row to row: the last value, or the last mean weight. */
 static uint64_t expected(const struct column *column, const void *row, uint64_t memory)
 {
@@ -143,7 +133,7 @@ static unsigned char *encode(const struct column *column, const unsigned char *r
 	if (column->coding == BACK) {
 		coded = value ? id - value : 0;
 	} else if (column->coding != PLAIN) {
-		coded = zigzag(value - expected(column, row, *memory));
+		coded = op_zigzag(value - expected(column, row, *memory));
 		*memory = remembered(column, row, value, *memory);
 	}
 	for (; coded >= 0x80; coded >>= 7)
@@ -227,7 +217,7 @@ static bool decode(struct column column, struct op_cursor cursor, const op_id *l
 				return false;
 			value = value ? id - value : 0;
 		} else if (column.coding != PLAIN) {
-			value = unzigzag(value) + expected(&column, row, memory);
+			value = op_unzigzag(value) + expected(&column, row, memory);
 			memory = remembered(&column, row, value, memory);
 		}
 		if (value - range.least > range.span)
