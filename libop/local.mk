@@ -2,6 +2,7 @@ libop_libop_a_SOURCES += \
 	libop/address.h libop/clock.h \
 	libop/bytes.c libop/bytes.h \
 	libop/cpus.c libop/cpus.h \
+	libop/eh_pointer.h \
 	libop/error.c libop/error.h \
 	libop/file.c libop/file.h \
 	libop/library.c libop/library.h \

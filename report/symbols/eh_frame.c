@@ -3,21 +3,7 @@
 
 #include <elf.h>
 
-/* How a pointer is encoded: a format in the low four bits, and above them what it counts from. */
-enum {
-	FORMAT_MASK = 0x0f,
-	NATIVE = 0x00,
-	ULEB128 = 0x01,
-	UDATA2 = 0x02,
-	UDATA4 = 0x03,
-	UDATA8 = 0x04,
-	SDATA2 = 0x0a,
-	SDATA4 = 0x0b,
-	SDATA8 = 0x0c,
-	FROM_ZERO = 0x00,
-	FROM_HERE = 0x10,
-	OMITTED = 0xff,
-};
+#include "libop/eh_pointer.h"
 
 #define LONGEST_AUGMENTATION 16
 
@@ -27,40 +13,11 @@ struct table {
 	bool wide;
 };
 
-static uint64_t take_value(const struct table *table, struct op_cursor *cursor, uint8_t encoding)
-{
-	switch (encoding & FORMAT_MASK) {
-	case NATIVE:
-		return table->wide ? op_take_u64(cursor) : op_take_u32(cursor);
-	case ULEB128:
-		return op_take_varint(cursor);
-	case UDATA2:
-		return op_take_u16(cursor);
-	case UDATA4:
-		return op_take_u32(cursor);
-	case SDATA2:
-		return (uint64_t)(int16_t)op_take_u16(cursor);
-	case SDATA4:
-		return (uint64_t)(int32_t)op_take_u32(cursor);
-	case UDATA8:
-	case SDATA8:
-		return op_take_u64(cursor);
-	default:
-		cursor->bad = true;
-		return 0;
-	}
-}
-
 static uint64_t take_pointer(const struct table *table, struct op_cursor *cursor, uint8_t encoding)
 {
 	uint64_t here = table->address + (uint64_t)(cursor->at - table->bytes.at);
-	uint64_t value = take_value(table, cursor, encoding);
 
-	if ((encoding & ~FORMAT_MASK) == FROM_HERE)
-		value += here;
-	else if ((encoding & ~FORMAT_MASK) != FROM_ZERO)
-		cursor->bad = true;
-	return table->wide ? value : (uint32_t)value;
+	return op_take_eh_pointer(cursor, encoding, table->wide, here);
 }
 
 static struct op_cursor take_entry(struct op_cursor *cursor)
@@ -78,14 +35,14 @@ static uint8_t address_encoding(const struct table *table, uint64_t offset)
 	op_take_bytes(&from, offset);
 	struct op_cursor cie = take_entry(&from);
 	uint32_t id = op_take_u32(&cie);
-	uint8_t version = op_take_u8(&cie), encoding = NATIVE;
+	uint8_t version = op_take_u8(&cie), encoding = OP_EH_NATIVE;
 
 	if (cie.bad || id != 0 || !memchr(cie.at, 0, OP_MIN(cie.left, LONGEST_AUGMENTATION)))
-		return OMITTED;
+		return OP_EH_OMITTED;
 	const char *augmentation = op_take_string(&cie);
 
 	if (*augmentation != 'z')
-		return *augmentation ? OMITTED : NATIVE;
+		return *augmentation ? OP_EH_OMITTED : OP_EH_NATIVE;
 	op_take_varint(&cie); /* code alignment */
 	op_take_varint(&cie); /* data alignment */
 	if (version == 1)     /* return address column */
@@ -99,9 +56,9 @@ static uint8_t address_encoding(const struct table *table, uint64_t offset)
 		else if (*letter == 'L')
 			op_take_u8(&cie);
 		else if (*letter == 'P')
-			take_value(table, &cie, op_take_u8(&cie));
+			op_take_eh_number(&cie, op_take_u8(&cie), table->wide);
 	}
-	return cie.bad ? OMITTED : encoding;
+	return cie.bad ? OP_EH_OMITTED : encoding;
 }
 
 void op_eh_frame_parse(struct op_cursor bytes, struct op_elfaddr address, bool wide,
@@ -109,7 +66,7 @@ void op_eh_frame_parse(struct op_cursor bytes, struct op_elfaddr address, bool w
 {
 	const struct table table = { bytes, address.v, wide };
 	uint64_t cie = UINT64_MAX;
-	uint8_t encoding = OMITTED;
+	uint8_t encoding = OP_EH_OMITTED;
 
 	for (struct op_cursor entry; entry = take_entry(&bytes), !entry.bad && entry.left;) {
 		uint64_t here = (uint64_t)(entry.at - table.bytes.at);
@@ -122,7 +79,7 @@ void op_eh_frame_parse(struct op_cursor bytes, struct op_elfaddr address, bool w
 			encoding = address_encoding(&table, cie);
 		}
 		uint64_t start = take_pointer(&table, &entry, encoding);
-		uint64_t size = take_value(&table, &entry, encoding);
+		uint64_t size = op_take_eh_number(&entry, encoding, table.wide);
 
 		if (!entry.bad && start != 0)
 			op_extents_add(bounds, start, start + size, NULL, 0);

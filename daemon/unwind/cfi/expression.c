@@ -3,24 +3,6 @@
 
 #include "daemon/unwind/cfi/program.h"
 
-int64_t op_take_signed_varint(struct op_cursor *cursor)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = op_take_u8(cursor);
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte & 0x80)
-			continue;
-		if ((byte & 0x40) && shift + 7 < 64)
-			value |= UINT64_MAX << (shift + 7);
-		return (int64_t)value;
-	}
-	cursor->bad = true;
-	return 0;
-}
-
 struct op_recipe op_recipe(enum op_how how, uint64_t base, int64_t offset)
 {
 	if (base > OP_BASE_CFA || offset != (int32_t)offset)

@@ -3,6 +3,7 @@
 #include <elfutils/libdw.h>
 
 #include "daemon/unwind/cfi/program.h"
+#include "libop/eh_pointer.h"
 
 struct cie {
 	uint64_t offset; /* the key */
@@ -20,44 +21,13 @@ struct frames {
 	struct op_table cies;
 };
 
-static uint64_t take_number(struct op_cursor *in, uint8_t encoding, unsigned word)
-{
-	switch (encoding & 0x0f) {
-	case DW_EH_PE_absptr:
-		return word == 8 ? op_take_u64(in) : op_take_u32(in);
-	case DW_EH_PE_uleb128:
-		return op_take_varint(in);
-	case DW_EH_PE_sleb128:
-		return (uint64_t)op_take_signed_varint(in);
-	case DW_EH_PE_udata2:
-		return op_take_u16(in);
-	case DW_EH_PE_sdata2:
-		return (uint64_t)(int16_t)op_take_u16(in);
-	case DW_EH_PE_udata4:
-		return op_take_u32(in);
-	case DW_EH_PE_sdata4:
-		return (uint64_t)(int32_t)op_take_u32(in);
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return op_take_u64(in);
-	default:
-		in->bad = true;
-		return 0;
-	}
-}
-
 /* `in` reads from within `part`. */
 static struct op_elfaddr take_address(struct op_cursor *in, const struct op_part *part,
 				      uint8_t encoding, unsigned word)
 {
 	uint64_t here = part->address.v + (uint64_t)(in->at - part->bytes.at);
-	uint64_t value = take_number(in, encoding, word);
 
-	if ((encoding & 0xf0) == DW_EH_PE_pcrel)
-		value += here;
-	else if (encoding & 0xf0)
-		in->bad = true;
-	return (struct op_elfaddr){ word == 8 ? value : (uint32_t)value };
+	return (struct op_elfaddr){ op_take_eh_pointer(in, encoding, word == 8, here) };
 }
 
 static bool read_augmentation(const struct frames *frames, const Dwarf_CIE *from, struct cie *cie)
@@ -73,7 +43,8 @@ static bool read_augmentation(const struct frames *frames, const Dwarf_CIE *from
 		else if (*letter == 'L')
 			op_take_u8(&data);
 		else if (*letter == 'P')
-			take_number(&data, op_take_u8(&data), frames->draft->binary->abi.word);
+			op_take_eh_number(&data, op_take_u8(&data),
+					  frames->draft->binary->abi.word == 8);
 		else if (*letter == 'S')
 			cie->common.initial.rule.flags |= OP_RULE_SIGNAL;
 		else if (*letter != 'B' && *letter != 'G') /* arm64's second key, and stack tags */
@@ -125,7 +96,7 @@ static void add_function(struct frames *frames, const Dwarf_FDE *fde)
 	unsigned word = frames->draft->binary->abi.word;
 	struct op_cursor in = between(fde->start, fde->end);
 	struct op_elfaddr start = take_address(&in, &frames->section, cie->encoding, word);
-	uint64_t size = take_number(&in, cie->encoding, word);
+	uint64_t size = op_take_eh_number(&in, cie->encoding, word == 8);
 
 	if (cie->has_augmentation_size)
 		op_take_bytes(&in, op_take_varint(&in));

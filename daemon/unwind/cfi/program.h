@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/unwind/cfi/draft.h"
+#include "libop/eh_pointer.h"
 
 /* The rules in force at one address. */
 struct op_frame_state {
@@ -20,7 +21,6 @@ struct op_frame_common {
 	struct op_frame_state initial;
 };
 
-int64_t op_take_signed_varint(struct op_cursor *cursor);
 /* Fills in common->initial, given the rest. */
 bool op_run_initial(const struct op_elf *binary, struct op_frame_common *common,
 		    struct op_cursor instructions);
