@@ -38,6 +38,7 @@ include daemon/local.mk
 include control/local.mk
 include report/local.mk
 include module/local.mk
+include service/local.mk
 include doc/local.mk
 include packaging/local.mk
 include tests/local.mk

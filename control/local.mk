@@ -29,9 +29,6 @@ control_libopctl_a_SOURCES += \
 	control/states.c control/states.h \
 	control/sticky.c control/sticky.h
 
-check_PROGRAMS += tests/unit/control_test tests/unit/events_test tests/unit/settings_test
-EXTRA_DIST += tests/unit/mock_tree.h tests/lib/control.bash
-
 if OPROFILE_NAMES
 OP_INSTALL_HOOKS += install-opctl-names
 OP_UNINSTALL_HOOKS += uninstall-opctl-names
@@ -46,10 +43,5 @@ uninstall-opctl-names:
 	for name in $(OPCTL_NAMES); do rm -f '$(DESTDIR)$(bindir)'/$$name; done
 
 .PHONY: install-opctl-names uninstall-opctl-names
-
-dist_man_MANS += doc/man/opctl.1
-dist_doc_DATA += doc/control.md doc/events.md doc/sharing.md
-slurmexampledir = $(docdir)/examples/slurm
-dist_slurmexample_SCRIPTS = doc/examples/slurm/epilog doc/examples/slurm/prolog
 
 include control/module/local.mk

@@ -1,21 +1,27 @@
 libop_libop_a_SOURCES += \
-	libop/address.h libop/clock.h \
+	libop/address.h \
 	libop/bytes.c libop/bytes.h \
+	libop/clock.h \
+	libop/control/protocol.c libop/control/protocol.h \
+	libop/control/runtime.c libop/control/runtime.h \
+	libop/control/tokens.c libop/control/tokens.h \
 	libop/cpus.c libop/cpus.h \
 	libop/eh_pointer.h \
 	libop/error.c libop/error.h \
 	libop/file.c libop/file.h \
+	libop/go_module.h \
 	libop/library.c libop/library.h \
 	libop/memory.c libop/memory.h \
 	libop/notes.c libop/notes.h \
 	libop/profile.c libop/profile.h \
 	libop/profile_copy.c libop/profile_copy.h \
 	libop/spawn.c libop/spawn.h \
-	libop/table.c libop/table.h libop/table_ahead.h \
+	libop/table.c libop/table.h \
+	libop/table_ahead.h \
 	libop/task.c libop/task.h \
 	libop/text.c libop/text.h \
-	libop/control/protocol.c libop/control/protocol.h \
-	libop/control/runtime.c libop/control/runtime.h
+	libop/when.c libop/when.h \
+	libop/when_fields.c libop/when_fields.h
 
 include libop/confine/local.mk
 include libop/events/local.mk

@@ -15,18 +15,36 @@ bench: all
 .PHONY: bench test-programs
 
 check_PROGRAMS += \
+	tests/bench/month \
+	tests/unit/control_test \
+	tests/unit/events_test \
 	tests/unit/maps_test \
 	tests/unit/order_test \
 	tests/unit/perf_decode_test \
 	tests/unit/procfs_test \
 	tests/unit/profile_test \
 	tests/unit/scanner_test \
+	tests/unit/settings_test \
+	tests/unit/store_crash_test \
+	tests/unit/store_history_test \
+	tests/unit/store_test \
 	tests/unit/table_test \
 	tests/unit/text_test \
-	tests/unit/watchdog_test
+	tests/unit/watchdog_test \
+	tests/unit/when_test
 
-EXTRA_DIST += tests/run tests/bench tests/e2e tests/lib tests/slow tests/workloads \
-	tests/unit/unit.h
+EXTRA_DIST += \
+	tests/bench \
+	tests/data/store-v1.tar.gz \
+	tests/e2e \
+	tests/guest \
+	tests/lib \
+	tests/run \
+	tests/slow \
+	tests/unit/mock_tree.h \
+	tests/unit/store_support.h \
+	tests/unit/unit.h \
+	tests/workloads
 
 include tests/fuzz/local.mk
 include tests/guest/local.mk

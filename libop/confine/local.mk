@@ -6,5 +6,3 @@ libop_libop_a_SOURCES += \
 	libop/confine/sandbox.c libop/confine/sandbox.h \
 	libop/confine/trust.c libop/confine/trust.h \
 	libop/confine/write_limit.c libop/confine/write_limit.h
-
-dist_doc_DATA += doc/security.md

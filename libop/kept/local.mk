@@ -1,3 +1,4 @@
-libop_libop_a_SOURCES += libop/kept/kept.c libop/kept/kept.h \
-	libop/kept/symbol_list.c libop/kept/symbol_list.h libop/kept/symbol_reader.c
-libop_libop_a_SOURCES += libop/go_module.h
+libop_libop_a_SOURCES += \
+	libop/kept/kept.c libop/kept/kept.h \
+	libop/kept/symbol_list.c libop/kept/symbol_list.h \
+	libop/kept/symbol_reader.c

@@ -1,5 +1,4 @@
 libop_libop_a_SOURCES += \
-	libop/control/tokens.c libop/control/tokens.h \
 	libop/settings/amounts.c \
 	libop/settings/choices.c \
 	libop/settings/file.c libop/settings/file.h \

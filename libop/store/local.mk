@@ -1,5 +1,4 @@
 libop_libop_a_SOURCES += \
-	libop/when.c libop/when.h libop/when_fields.c libop/when_fields.h \
 	libop/store/access.c \
 	libop/store/builder.c libop/store/builder.h \
 	libop/store/codec.c libop/store/codec.h \
@@ -27,18 +26,3 @@ libop_libop_a_SOURCES += \
 	libop/store/verify.c libop/store/verify.h \
 	libop/store/walk.c libop/store/walk.h \
 	libop/store/writer.c libop/store/writer.h
-
-check_PROGRAMS += tests/unit/store_test tests/unit/store_crash_test \
-	tests/unit/store_history_test tests/unit/when_test
-EXTRA_DIST += tests/unit/store_support.h tests/data/store-v1.tar.gz
-check_PROGRAMS += tests/bench/month
-
-systemdunitdir = $(prefix)/lib/systemd/system
-systemdunit_DATA = service/opkit.service
-CLEANFILES += service/opkit.service
-EXTRA_DIST += service/opkit.service.in
-
-service/opkit.service: service/opkit.service.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-		sed 's|@sbindir[@]|$(sbindir)|' $(srcdir)/service/opkit.service.in >$@
-dist_doc_DATA += doc/history.md doc/store.md

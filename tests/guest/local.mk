@@ -5,6 +5,3 @@ check-rounds: all
 		GUEST_SECONDS=$$((600 + 20 * $(ROUNDS))) \
 		bats --filter 'stormy round|log is clean' $(srcdir)/tests/guest/x86-*.bats
 .PHONY: check-rounds
-
-dist_doc_DATA += doc/module.md
-EXTRA_DIST += tests/guest
