@@ -55,7 +55,10 @@ static const char *const free_calls[] = {
 		"setresgid capget capset prctl seccomp ",
 	[OP_CALLS_OF_COURIER] =
 		"socket connect bind getsockname getpeername getsockopt setsockopt sendmmsg "
-		"select pselect6 alarm setitimer ",
+		"select pselect6 alarm setitimer "
+		/* As name services and TLS libraries may */
+		"recvmmsg epoll_create1 epoll_ctl epoll_wait epoll_pwait timerfd_create "
+		"timerfd_settime time times mlock munlock ",
 };
 
 static void answer_open(int signal, siginfo_t *info, void *context)
@@ -148,7 +151,7 @@ bool op_filter_calls(enum op_calls calls)
 		     : is_parser ? add_parser_rules(filter)
 				 : add_reader_rules(filter);
 
-	for (enum op_calls each = 0; each <= calls && status == 0; each++)
+	for (size_t each = 0; each < OP_LENGTH(free_calls) && each <= calls && status == 0; each++)
 		status = allow_each(filter, free_calls[each]);
 	if (status == 0)
 		status = seccomp_load(filter);

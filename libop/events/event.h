@@ -52,7 +52,7 @@ typedef void op_event_visitor(const struct op_event_entry *entry, void *context)
 /* Generic hardware names are visited even where no PMU can count them. */
 void op_events_each(op_event_visitor *visit, void *context);
 
-/* Keeps tracefs open: where it is not mounted, reaching it takes CAP_SYS_ADMIN. */
+/* Where tracefs is not mounted, keeps a private mount, since making one takes CAP_SYS_ADMIN. */
 void op_hold_tracefs(void);
 /* Where a field lies in a tracepoint's raw data. `declaration` is as in its format: "pid_t pid". */
 bool op_tracepoint_field(const char *system, const char *name, const char *declaration,

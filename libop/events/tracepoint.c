@@ -31,12 +31,10 @@ static int mount_privately(void)
 
 static int held_tracefs = -1;
 
-static int open_tracefs(void)
+static int open_mounted(void)
 {
 	static const char *const places[] = { "kernel/tracing", "kernel/debug/tracing" };
 
-	if (held_tracefs >= 0)
-		return fcntl(held_tracefs, F_DUPFD_CLOEXEC, 0);
 	for (size_t i = 0; i < OP_LENGTH(places); i++) {
 		OP_AUTO_FREE char *path = op_format("%s/%s", op_sysfs(), places[i]);
 		int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -47,12 +45,23 @@ static int open_tracefs(void)
 			return dir;
 		op_close(&dir);
 	}
-	return strcmp(op_sysfs(), "/sys") ? -1 : mount_privately();
+	return -1;
+}
+
+static int open_tracefs(void)
+{
+	int dir = held_tracefs >= 0 ? fcntl(held_tracefs, F_DUPFD_CLOEXEC, 0) : open_mounted();
+
+	return dir >= 0 || strcmp(op_sysfs(), "/sys") != 0 ? dir : mount_privately();
 }
 
 void op_hold_tracefs(void)
 {
-	held_tracefs = open_tracefs();
+	/* Holding the machine's own mount would keep it from being unmounted. */
+	OP_AUTO_CLOSE int mounted = open_mounted();
+
+	if (mounted < 0)
+		held_tracefs = open_tracefs();
 }
 
 static bool read_id(int tracefs, const char *name, uint64_t *id)

@@ -22,7 +22,7 @@ teardown() {
 }
 
 sorted() {
-	printf '%s\n' "$@" | sort | xargs
+	xargs -n 1 <<<"$*" | sort | xargs
 }
 
 # with_ambient "CAPABILITY..." COMMAND...: as Alice.
@@ -62,7 +62,7 @@ names_everything() {
 	pid=$(daemon_pid)
 	eventually 30 names_everything
 	for set in Prm Eff Bnd; do
-		equal "$(capabilities "$pid" "$set")" "$(sorted $SAMPLING kill setgid setuid)"
+		equal "$(capabilities "$pid" "$set")" "$(sorted "$SAMPLING" kill setgid setuid)"
 	done
 	equal "$(capabilities "$pid" Inh)$(capabilities "$pid" Amb)" ""
 	equal "$(of_threads "$pid" NoNewPrivs)" 1
@@ -79,7 +79,7 @@ names_everything() {
 	home_of "$ALICE" alice 700
 	export OPKIT_SESSION_DIR=$WORK/alice/session
 	opctl --start
-	equal "$(capabilities "$(daemon_pid)" Prm)" "$(sorted $SAMPLING kill setgid setuid dac_override)"
+	equal "$(capabilities "$(daemon_pid)" Prm)" "$(sorted "$SAMPLING" kill setgid setuid dac_override)"
 	opctl --dump
 }
 

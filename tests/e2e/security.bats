@@ -124,13 +124,11 @@ sample_in() {
 	refused 1 "link of user $ALICE" opctl --session-dir=opkit_data --purge
 	refused 1 "link of user $ALICE" oprep
 	ln -s opkit_data roots_own
-	OPKIT_SESSION_DIR=$PWD/roots_own
-	export OPKIT_SESSION_DIR
-	refused 1 "user $ALICE" opctl --start
+	refused 125 "user $ALICE" opctl --session-dir=roots_own --run -- true
 	[ ! -e ran ]
 	vault_is_untouched
 	# Who ran sudo is trusted.
-	SUDO_UID=$ALICE opctl --run -- true
+	SUDO_UID=$ALICE opctl --session-dir=roots_own --run -- true
 	[ -d ../vault/samples ]
 }
 
@@ -147,8 +145,7 @@ sample_in() {
 @test "a directory that is swapped under the daemon gets nothing" {
 	build_hot hot my_function
 	home_of "$ALICE" alice
-	export OPKIT_SESSION_DIR=$WORK/alice/store
-	background opd --foreground --tick=100ms 2>log
+	background opd --session-dir=alice/store --foreground --tick=100ms 2>log
 	pid=$!
 	eventually 30 grep -q ready log
 	as_user "$ALICE" sh -c 'cd alice; mv store old; mkdir -p store/samples store/images'
@@ -201,8 +198,8 @@ sample_in() {
 			./tiny_jit none unannounced | {
 				read -r pid address
 				kill -STOP "$pid"
-				echo "$address 100 by_${how% *}" >/tmp/target
-				$how /tmp/target "/tmp/perf-$pid.map"
+				echo "$address 100 by_${how% *}" >"/tmp/target-$pid"
+				(cd /tmp && $how "target-$pid" "perf-$pid.map")
 				kill -CONT "$pid"
 			}
 		done'
