@@ -2,6 +2,7 @@
 #include "daemon/count/tick.h"
 
 #include "libop/profile_copy.h"
+#include "libop/table_ahead.h"
 
 struct op_tick *op_tick_create(uint64_t number, int64_t began, const char *host)
 {
@@ -123,6 +124,8 @@ struct op_profile *op_tick_finish(const struct op_tick *tick, int64_t deadline)
 	struct op_slice_row slice = { .from = tick->from, .to = tick->to };
 	OP_AUTO_COPIER struct op_copier copier;
 
+	op_table_expect(&profile->frames, tick->profile->frames.count);
+	op_table_expect(&profile->counts, tick->profile->counts.count);
 	op_copier_init(&copier, profile, tick->profile);
 	slice.host = op_copy_string(&copier, tick->host);
 	copier.slices[OP_TICK_SLICE] = op_table_add(&profile->slices, &slice);

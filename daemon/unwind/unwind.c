@@ -4,6 +4,8 @@
 
 #include "daemon/unwind/shortcuts.h"
 
+#define TRAIL_LENGTH 64
+
 struct op_unwinder {
 	struct op_tables *tables;
 	pthread_mutex_t *lock; /* NULL for the owner of the tables */
@@ -12,6 +14,9 @@ struct op_unwinder {
 	enum op_unwind_method method;
 	unsigned depth, max_depth;
 	struct op_code_place *callers;
+	/* Where the last walk's outermost frames ended. */
+	uint64_t trail[TRAIL_LENGTH];
+	unsigned trail_steps;
 };
 
 /* The mapping that a walk is in. */
@@ -19,6 +24,7 @@ struct code {
 	struct op_map map;
 	bool is_generated;
 	struct op_ready_table table;
+	uint64_t fetched_to; /* on the stack: shortcuts are on their way for the frames below */
 };
 
 struct op_unwinder *op_unwinder_create(const struct op_settings *settings)
@@ -225,6 +231,34 @@ static bool step_with_care(struct op_unwinder *unwinder, struct op_walk *walk,
 	return false;
 }
 
+/* Each step waits for the stack, then for a shortcut, and only then knows where to look next. But
+ * the last sample was mostly of the same thread, with the same outer frames. */
+static void fetch_along_trail(struct op_unwinder *unwinder, const struct op_walk *walk)
+{
+	for (unsigned i = 0; i < OP_MIN(unwinder->trail_steps, TRAIL_LENGTH); i++) {
+		uint64_t at = unwinder->trail[i] - sizeof(uint64_t) - walk->bottom;
+
+		if (at < walk->user->stack.left)
+			__builtin_prefetch(walk->user->stack.at + at);
+	}
+	unwinder->trail_steps = 0;
+}
+
+static void fetch_shortcuts(const struct op_unwinder *unwinder, const struct op_walk *walk,
+			    struct code *code)
+{
+	struct op_cursor above = walk->user->stack;
+
+	/* Not for the first frame in a mapping, which is often the only one. */
+	if (!code->fetched_to) {
+		code->fetched_to = walk->stack_pointer;
+		return;
+	}
+	op_take_bytes(&above, walk->stack_pointer - walk->bottom);
+	code->fetched_to = walk->stack_pointer +
+			   op_shortcuts_fetch(&unwinder->shortcuts, code->table, &code->map, above);
+}
+
 static enum op_stack_end add_user_frames(struct op_unwinder *unwinder, struct op_walk *walk,
 					 const struct op_space *space, bool from_kernel, bool *soon)
 {
@@ -232,6 +266,7 @@ static enum op_stack_end add_user_frames(struct op_unwinder *unwinder, struct op
 	bool is_signed = false;
 
 	op_shortcuts_fit(&unwinder->shortcuts, unwinder->shortcut_budget);
+	fetch_along_trail(unwinder, walk);
 	for (bool is_caller = from_kernel;; is_caller = true) {
 		/* A call may be its function's last instruction, so look inside the call. */
 		uint64_t address = walk->pc.v - !walk->interrupted;
@@ -241,6 +276,10 @@ static enum op_stack_end add_user_frames(struct op_unwinder *unwinder, struct op
 				soon))
 			return walk->innermost && from_kernel ? OP_STACK_NO_REGISTERS
 							      : OP_STACK_NO_MAPPING;
+		if (op_shortcuts_are_far(&unwinder->shortcuts) &&
+		    walk->stack_pointer >= code.fetched_to)
+			fetch_shortcuts(unwinder, walk, &code);
+		unwinder->trail[unwinder->trail_steps++ % TRAIL_LENGTH] = walk->stack_pointer;
 
 		struct op_code_place place = {
 			code.map.image, op_map_offset(&code.map, (struct op_runaddr){ address })

@@ -14,7 +14,7 @@ daemon_libopd_a_SOURCES += \
 	daemon/backend/perf/stream.c \
 	daemon/backend/perf/switches.c
 
-check_PROGRAMS += tests/unit/perf_sizing_test
+check_PROGRAMS += tests/unit/perf_drain_test tests/unit/perf_sizing_test
 
 check_PROGRAMS += tests/bench/big_host
 tests_bench_big_host_SOURCES = tests/bench/host/host.h tests/bench/host/main.c \

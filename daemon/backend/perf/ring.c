@@ -7,7 +7,7 @@
 #include "libop/memory.h"
 
 #define CACHE_LINE 64
-#define FETCHED_BYTES 4096
+#define FETCHED_BYTES 3072
 
 static size_t page_size(void)
 {

@@ -17,7 +17,7 @@ static ucontext_t context;
 __attribute__((noinline)) static unsigned keep(void)
 {
 	void *returns[HOST_MAX_DEPTH];
-	int count = backtrace(returns, HOST_MAX_DEPTH);
+	int count = backtrace(returns, HOST_MAX_DEPTH), first = 0;
 #if defined(__aarch64__)
 	const uint64_t sp = context.uc_mcontext.sp;
 
@@ -35,8 +35,10 @@ __attribute__((noinline)) static unsigned keep(void)
 #endif
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): it is our own stack pointer
 	op_put(&next->bytes, (const void *)sp, (uintptr_t)stack_top - sp);
-	/* The first two lie in this function and in the sampled one. */
-	for (int i = 2; i < count; i++)
+	/* The callers come after the return to the sampled function. */
+	while (first < count && returns[first++] != __builtin_return_address(0))
+		continue;
+	for (int i = first; i < count; i++)
 		next->returns[next->depth++] = (uintptr_t)returns[i];
 	return next->depth;
 }

@@ -1,0 +1,126 @@
+/* How the perf backend divides a large host among threads, and works off a backlog. */
+#include "daemon/backend/perf/perf.h"
+#include "libop/clock.h"
+#include "tests/unit/unit.h"
+
+#include "tests/unit/mock_tree.h"
+
+enum { COPY = 4096, RING = 256 << 10, WAITING = 500 };
+
+static struct op_settings settings;
+static struct op_event event = { .kind = OP_EVENT_CLOCK, .kernel = true, .user = true };
+static struct op_plan plan;
+static struct op_perf perf;
+
+static void open_on(unsigned cpus, unsigned callgraph)
+{
+	struct op_err err;
+
+	settings = (struct op_settings){ .rate = 997, .callgraph = callgraph, .stack_bytes = COPY };
+	plan = (struct op_plan){ &settings, .events = &event, .event_count = 1 };
+	perf = (struct op_perf){ .plan = &plan };
+	for (unsigned cpu = 0; cpu < cpus; cpu++) {
+		op_cpus_add(&plan.cpus, cpu);
+		*OP_PUSH(&perf.streams) = (struct op_perf_stream){ OP_RING_SAMPLES, .cpu = cpu };
+	}
+	op_table_init(&perf.counters, sizeof(struct op_perf_counter), sizeof(uint64_t));
+	assert_true(op_perf_choose_attrs(&perf, &err));
+	perf.crew = op_perf_crew_create(&perf, mock_root);
+}
+
+static void close_all(void)
+{
+	op_perf_crew_destroy(perf.crew);
+	op_buffer_free(&perf.streams.at->ring.wrapped);
+	op_table_free(&perf.counters);
+	op_notes_free(&plan.warnings);
+	free(perf.streams.at);
+	free(perf.busy.at);
+}
+
+TEST(each_thread_has_the_cpus_of_one_node)
+{
+	mock_file("online", "0,2\n");
+	mock_file("node0/cpulist", "0-63,128-191\n");
+	mock_file("node2/cpulist", "64-127,192-255\n");
+	open_on(256, 256);
+	for (unsigned cpu = 0; cpu < 256; cpu++)
+		assert_int_equal(perf.streams.at[cpu].member,
+				 ((unsigned[]){ 0, 2, 1, 3 })[cpu / 64]);
+	close_all();
+}
+
+TEST(without_numa_cpus_are_divided_evenly)
+{
+	open_on(96, 256);
+	for (unsigned cpu = 0; cpu < 96; cpu++)
+		assert_int_equal(perf.streams.at[cpu].member, cpu / 48);
+	close_all();
+}
+
+TEST(a_small_host_and_flat_samples_need_no_crew)
+{
+	open_on(64, 256);
+	assert_null(perf.crew);
+	close_all();
+	open_on(256, 0);
+	assert_null(perf.crew);
+	close_all();
+}
+
+static struct perf_event_mmap_page control;
+static unsigned char data[RING];
+static int64_t written, taken;
+
+/* One a millisecond. */
+static void write_sample(void)
+{
+	uint64_t words[8 + COPY / 8 + 1] = { 0, 1, 0x400000, 7, ++written * OP_MILLISECOND,
+					     0, 0, COPY };
+	struct perf_event_header header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+					    sizeof(words) };
+
+	memcpy(words, &header, sizeof(header));
+	assert_true(control.data_head + sizeof(words) - control.data_tail <= RING);
+	for (size_t i = 0; i < OP_LENGTH(words); i++, control.data_head += 8)
+		memcpy(data + control.data_head % RING, &words[i], 8);
+}
+
+/* It waits for a table, and is then only twice as fast as the kernel. */
+static bool accept_slowly(struct op_sink *sink, const struct op_record *record)
+{
+	(void)sink;
+	if (written < WAITING)
+		return false;
+	assert_int_equal(record->time, ++taken * OP_MILLISECOND);
+	if (taken % 2)
+		write_sample();
+	return true;
+}
+
+TEST(a_ring_does_not_overflow_behind_a_long_backlog)
+{
+	struct op_sink sink = { .accept = accept_slowly };
+
+	open_on(1, 256);
+	perf.streams.at->ring = (struct op_ring){ &control, data, .size = RING };
+	do
+		write_sample();
+	while (!op_perf_drain_until(&perf, written * OP_MILLISECOND, &sink));
+	assert_int_equal(taken, WAITING);
+	assert_int_equal(written, WAITING + WAITING / 2);
+	op_buffer_free(&perf.streams.at->backlog);
+	close_all();
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		MOCK_TEST(each_thread_has_the_cpus_of_one_node),
+		MOCK_TEST(without_numa_cpus_are_divided_evenly),
+		MOCK_TEST(a_small_host_and_flat_samples_need_no_crew),
+		MOCK_TEST(a_ring_does_not_overflow_behind_a_long_backlog),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
