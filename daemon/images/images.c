@@ -38,8 +38,7 @@ struct op_images *op_images_create(const struct op_images_setup *setup)
 	images->session_dir = op_strdup(setup->session_dir);
 	images->recording = setup->recording;
 	note_recording(images, setup->input);
-	images->shelf.session_dir = images->session_dir;
-	images->shelf.budget = setup->settings->max_disk / 2;
+	op_shelf_init(&images->shelf, images->session_dir, setup->settings->max_disk / 2);
 	images->users = 1;
 	images->tick = 1;
 	images->max_pins = pins_allowed();
@@ -48,6 +47,7 @@ struct op_images *op_images_create(const struct op_images_setup *setup)
 	images->watches = op_watches_create(!setup->recording);
 	images->files = op_files_create();
 	images->jits = op_jits_create();
+	images->bpf_names = op_bpf_names_create();
 	images->kernel = op_kernel_create(images, setup->settings);
 	return images;
 }
@@ -62,12 +62,14 @@ void op_images_release(struct op_images *images)
 {
 	if (--images->users)
 		return;
+	op_bpf_names_destroy(images->bpf_names);
 	op_jits_destroy(images->jits);
 	op_files_destroy(images->files);
 	op_watches_destroy(images->watches);
 	pthread_cond_destroy(&images->workers.work);
 	pthread_cond_destroy(&images->workers.progress);
 	pthread_mutex_destroy(&images->lock);
+	op_shelf_free(&images->shelf);
 	free(images->session_dir);
 	free(images);
 }

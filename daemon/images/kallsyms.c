@@ -159,21 +159,12 @@ uint64_t op_kallsyms_list_kernel(FILE *kallsyms, uint64_t start, struct op_symbo
 	return end - start;
 }
 
-size_t op_kallsyms_list_owned(FILE *kallsyms, const char *owner, struct op_kernel_text text,
-			      struct op_symbol_writer *list)
+void op_kallsyms_each_loaded(FILE *kallsyms, op_function_visitor *visit, void *self)
 {
 	struct reader reader = { .file = kallsyms };
 	struct line line;
-	size_t count = 0;
 
-	/* These come in no order, so each is given the rest of the text, for readers to cut. */
-	while (read_line(&reader, &line)) {
-		uint64_t offset = line.address - text.start;
-
-		if (line.is_code && offset < text.size && !strcmp(line.owner, owner)) {
-			add(list, offset, text.size - offset, line.name);
-			count++;
-		}
-	}
-	return count;
+	while (read_line(&reader, &line))
+		if (line.is_code && line.owner[0])
+			visit(self, line.owner, line.address, line.name);
 }

@@ -12,6 +12,8 @@ struct op_kernel_text {
 uint64_t op_kallsyms_start(FILE *kallsyms);
 /* Lists the kernel proper, in offsets from `start`, and gives its size. */
 uint64_t op_kallsyms_list_kernel(FILE *kallsyms, uint64_t start, struct op_symbol_writer *list);
-/* Lists the functions in `text` that are marked [owner], and says how many there were. */
-size_t op_kallsyms_list_owned(FILE *kallsyms, const char *owner, struct op_kernel_text text,
-			      struct op_symbol_writer *list);
+
+typedef void op_function_visitor(void *self, const char *owner, uint64_t address, const char *name);
+
+/* The functions of modules, each module's together, and those whose owner is "bpf". */
+void op_kallsyms_each_loaded(FILE *kallsyms, op_function_visitor *visit, void *self);

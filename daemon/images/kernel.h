@@ -22,12 +22,17 @@ void op_kernel_snapshot_take(struct op_shelf *shelf, struct op_kernel_snapshot *
 /* A snapshot with a start but no identity is completed by a worker, once there are samples. */
 struct op_image *op_kernel_image_create(struct op_images *images, const char *path,
 					const struct op_kernel_snapshot *snapshot);
+/* Whether it is identified, and its symbol list is kept. */
+bool op_image_has_list(struct op_image *image);
 /* A module that is loaded at `text`. */
 struct op_image *op_module_image_create(struct op_images *images, const char *name,
 					struct op_kernel_text text);
 /* One function that the kernel generated. With `short_name`, kallsyms has a longer one. */
 struct op_image *op_bpf_image_create(struct op_images *images, const char *name,
 				     struct op_kernel_text text, bool short_name);
+/* Those longer names, once they have been read. */
+struct op_bpf_names *op_bpf_names_create(void);
+void op_bpf_names_destroy(struct op_bpf_names *names);
 struct op_build_id op_module_build_id(const char *name);
 struct op_build_id op_running_build_id(void);
 /* Of _text; 0 when it is hidden from this user. */

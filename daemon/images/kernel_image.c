@@ -1,4 +1,4 @@
-/* Keeps the symbol lists of the kernel, its modules and its BPF programs. */
+/* Keeps the symbol list of the kernel proper. */
 #include <fcntl.h>
 
 #include "daemon/images/kernel.h"
@@ -8,7 +8,6 @@
 struct kernel_image {
 	struct op_image image;
 	struct op_kernel_text text;
-	bool short_name;
 };
 
 /* Addresses stay out of it, since the store's readers may not know them. */
@@ -87,7 +86,7 @@ void op_kernel_snapshot_take(struct op_shelf *shelf, struct op_kernel_snapshot *
 	}
 }
 
-static bool is_kept(struct op_image *image)
+bool op_image_has_list(struct op_image *image)
 {
 	return op_image_fault(image) == OP_IMAGE_SOUND &&
 	       op_shelf_has(&image->images->shelf, &image->identity, OP_KEPT_SYMBOLS, 0);
@@ -97,7 +96,7 @@ static void keep_kernel(struct op_image *image)
 {
 	struct op_kernel_snapshot snapshot = { .text = ((struct kernel_image *)image)->text };
 
-	if (is_kept(image))
+	if (op_image_has_list(image))
 		return;
 	list_kernel(&image->images->shelf, &snapshot);
 	if (op_identity_known(&snapshot.identity))
@@ -106,68 +105,16 @@ static void keep_kernel(struct op_image *image)
 		op_image_failed(image, OP_IMAGE_UNREADABLE);
 }
 
-static size_t list_owned(struct op_image *image, const char *owner, struct op_symbol_writer *list)
+static struct op_image *create(struct op_images *images, const char *path,
+			       struct op_kernel_text text)
 {
-	OP_AUTO_STREAM FILE *kallsyms = op_open_kernel_list(OP_KALLSYMS);
-	struct op_kernel_text text = ((struct kernel_image *)image)->text;
-
-	return kallsyms ? op_kallsyms_list_owned(kallsyms, owner, text, list) : 0;
-}
-
-static void publish(struct op_image *image, struct op_symbol_writer *list)
-{
-	struct op_identity identity = op_symbol_writer_finish(list);
-
-	if (!op_shelf_has(&image->images->shelf, &identity, OP_KEPT_SYMBOLS, 0))
-		op_shelf_put_list(&image->images->shelf, list, &identity);
-	op_image_identified(image, &identity);
-}
-
-static void keep_module(struct op_image *image)
-{
-	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *list = NULL;
-	struct op_build_id build_id;
-
-	if (is_kept(image))
-		return;
-	list = op_symbol_writer_create();
-	build_id = op_module_build_id(image->path);
-	if (list_owned(image, image->path, list)) {
-		op_image_set_build_id(image, &build_id);
-		publish(image, list);
-	} else {
-		op_image_failed(image, OP_IMAGE_GONE);
-	}
-}
-
-static void keep_bpf(struct op_image *image)
-{
-	struct kernel_image *code = (struct kernel_image *)image;
-	struct op_listed_symbol whole = { .size = code->text.size, .name = image->path };
-	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *list = NULL;
-
-	if (is_kept(image))
-		return;
-	list = op_symbol_writer_create();
-	if (!code->short_name || !list_owned(image, "bpf", list))
-		op_symbol_writer_add(list, &whole);
-	publish(image, list);
-}
-
-static const struct op_image_type types[OP_IMAGE_KINDS] = {
-	[OP_IMAGE_KERNEL] = { .work[OP_JOB_KEEP] = keep_kernel },
-	[OP_IMAGE_MODULE] = { .work[OP_JOB_KEEP] = keep_module },
-	[OP_IMAGE_BPF] = { .work[OP_JOB_KEEP] = keep_bpf },
-};
-
-static struct kernel_image *create(struct op_images *images, enum op_image_kind kind,
-				   const char *path, struct op_kernel_text text)
-{
+	static const struct op_image_type type = { .work[OP_JOB_KEEP] = keep_kernel,
+						   .is_kept = op_image_has_list };
 	struct kernel_image *code =
-		op_image_create(images, &types[kind], sizeof(*code), kind, path);
+		op_image_create(images, &type, sizeof(*code), OP_IMAGE_KERNEL, path);
 
 	code->text = text;
-	return code;
+	return &code->image;
 }
 
 struct op_image *op_kernel_image_create(struct op_images *images, const char *path,
@@ -176,7 +123,7 @@ struct op_image *op_kernel_image_create(struct op_images *images, const char *pa
 	struct op_image *image;
 
 	if (snapshot->text.start) {
-		image = &create(images, OP_IMAGE_KERNEL, path, snapshot->text)->image;
+		image = create(images, path, snapshot->text);
 		if (op_identity_known(&snapshot->identity))
 			op_image_identified(image, &snapshot->identity);
 	} else {
@@ -186,19 +133,4 @@ struct op_image *op_kernel_image_create(struct op_images *images, const char *pa
 	}
 	image->build_id = snapshot->build_id;
 	return image;
-}
-
-struct op_image *op_module_image_create(struct op_images *images, const char *name,
-					struct op_kernel_text text)
-{
-	return &create(images, OP_IMAGE_MODULE, name, text)->image;
-}
-
-struct op_image *op_bpf_image_create(struct op_images *images, const char *name,
-				     struct op_kernel_text text, bool short_name)
-{
-	struct kernel_image *code = create(images, OP_IMAGE_BPF, name, text);
-
-	code->short_name = short_name;
-	return &code->image;
 }

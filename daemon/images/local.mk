@@ -1,4 +1,5 @@
 daemon_libopd_a_SOURCES += \
+	daemon/images/bpf_image.c \
 	daemon/images/elf_notes.c \
 	daemon/images/elf_notes.h \
 	daemon/images/file.c \
@@ -22,6 +23,9 @@ daemon_libopd_a_SOURCES += \
 	daemon/images/kernel_loaded.c \
 	daemon/images/locate.c \
 	daemon/images/locate.h \
+	daemon/images/module_image.c \
+	daemon/images/module_lists.c \
+	daemon/images/module_lists.h \
 	daemon/images/shelf.c \
 	daemon/images/shelf.h \
 	daemon/images/vdso.c \

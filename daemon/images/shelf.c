@@ -18,7 +18,19 @@
 #define TOUCH_AFTER_SECONDS 600
 #define DISK_RESERVE ((uint64_t)64 << 20)
 
-int op_shelf_open(struct op_shelf *shelf)
+void op_shelf_init(struct op_shelf *shelf, const char *session_dir, uint64_t budget)
+{
+	*shelf = (struct op_shelf){ .session_dir = session_dir, .budget = budget, .folder = -1 };
+	pthread_mutex_init(&shelf->lock, NULL);
+}
+
+void op_shelf_free(struct op_shelf *shelf)
+{
+	op_close(&shelf->folder);
+	pthread_mutex_destroy(&shelf->lock);
+}
+
+static int open_and_check(struct op_shelf *shelf)
 {
 	struct op_folder folder = OP_NO_FOLDER;
 	struct op_err err;
@@ -32,6 +44,47 @@ int op_shelf_open(struct op_shelf *shelf)
 	}
 	free(folder.path);
 	return folder.fd;
+}
+
+static int open_if_checked(struct op_shelf *shelf)
+{
+	OP_AUTO_FREE char *path = op_format("%s/" OP_KEPT_FOLDER, shelf->session_dir);
+	struct stat there;
+	int fd = -1;
+
+	if (lstat(path, &there))
+		return -1;
+	pthread_mutex_lock(&shelf->lock);
+	if (there.st_ino == shelf->checked.st_ino && there.st_dev == shelf->checked.st_dev &&
+	    there.st_uid == shelf->checked.st_uid)
+		fd = fcntl(shelf->folder, F_DUPFD_CLOEXEC, 0);
+	pthread_mutex_unlock(&shelf->lock);
+	return fd;
+}
+
+static void remember(struct op_shelf *shelf, int folder)
+{
+	OP_AUTO_CLOSE int old = -1;
+	struct stat status;
+
+	if (folder < 0 || fstat(folder, &status))
+		return;
+	pthread_mutex_lock(&shelf->lock);
+	old = shelf->folder;
+	shelf->folder = fcntl(folder, F_DUPFD_CLOEXEC, 0);
+	shelf->checked = status;
+	pthread_mutex_unlock(&shelf->lock);
+}
+
+int op_shelf_open(struct op_shelf *shelf)
+{
+	int folder = open_if_checked(shelf);
+
+	if (folder < 0) {
+		folder = open_and_check(shelf);
+		remember(shelf, folder);
+	}
+	return folder;
 }
 
 bool op_shelf_has(struct op_shelf *shelf, const struct op_identity *identity,
@@ -151,26 +204,39 @@ bool op_shelf_copy(struct op_shelf *shelf, int folder, int source, uint64_t size
 	       op_kept_draft_begin(draft, folder) && copy(source, draft->fd, (off_t)size);
 }
 
-bool op_shelf_put_list(struct op_shelf *shelf, struct op_symbol_writer *list,
-		       const struct op_identity *identity)
+static bool put(int folder, const char *name, const void *bytes, size_t size)
+{
+	OP_AUTO_KEPT_DRAFT struct op_kept_draft draft = { .fd = -1 };
+
+	return op_kept_draft_begin(&draft, folder) && op_write_all(draft.fd, bytes, size) &&
+	       op_kept_draft_publish(&draft, name);
+}
+
+bool op_shelf_put_in_budget(struct op_shelf *shelf, const char *name, const void *bytes,
+			    size_t size)
 {
 	OP_AUTO_CLOSE int folder = op_shelf_open(shelf);
 	struct stat old;
-	size_t size;
+	size_t replaced = fstatat(folder, name, &old, 0) ? 0 : OP_MIN(size, (size_t)old.st_size);
 
-	op_symbol_writer_bytes(list, &size);
-	if (!fstatat(folder, op_kept_name(identity, OP_KEPT_SYMBOLS).text, &old, 0))
-		size -= OP_MIN(size, (size_t)old.st_size);
-	return folder >= 0 && reserve(shelf, folder, size, shelf->budget) &&
-	       op_symbol_writer_publish(list, folder, identity);
+	return folder >= 0 && reserve(shelf, folder, size - replaced, shelf->budget) &&
+	       put(folder, name, bytes, size);
+}
+
+bool op_shelf_put_list(struct op_shelf *shelf, struct op_symbol_writer *list,
+		       const struct op_identity *identity)
+{
+	size_t size;
+	const void *bytes = op_symbol_writer_bytes(list, &size);
+
+	return op_shelf_put_in_budget(shelf, op_kept_name(identity, OP_KEPT_SYMBOLS).text, bytes,
+				      size);
 }
 
 bool op_shelf_put_bytes(struct op_shelf *shelf, const char *name, const void *bytes, size_t size)
 {
 	OP_AUTO_CLOSE int folder = op_shelf_open(shelf);
-	OP_AUTO_KEPT_DRAFT struct op_kept_draft draft = { .fd = -1 };
 
 	shelf->used += size;
-	return op_kept_draft_begin(&draft, folder) && op_write_all(draft.fd, bytes, size) &&
-	       op_kept_draft_publish(&draft, name);
+	return put(folder, name, bytes, size);
 }

@@ -1,7 +1,9 @@
 /* Puts files in SESSION-DIR/images/, within its budget. For any thread that may wait. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "libop/kept/symbol_list.h"
 
@@ -10,8 +12,15 @@ struct op_shelf {
 	_Atomic uint64_t budget; /* bytes; 0 is no limit */
 	_Atomic uint64_t used;
 	_Atomic int64_t measured; /* when `used` was last read from the disk */
+
+	/* Checking the way to the folder takes dozens of system calls, so its end is remembered. */
+	pthread_mutex_t lock;
+	int folder;
+	struct stat checked;
 };
 
+void op_shelf_init(struct op_shelf *shelf, const char *session_dir, uint64_t budget);
+void op_shelf_free(struct op_shelf *shelf);
 /* Opens the folder, making it again if someone deleted it; or -1. */
 int op_shelf_open(struct op_shelf *shelf);
 /* Whether the file is there, with `size` bytes unless that is 0. Marks it as still in use. */
@@ -24,6 +33,8 @@ bool op_shelf_lacks_binary(struct op_shelf *shelf, const struct op_identity *ide
 /* Starts a draft with the first `size` bytes of `source`. False if there is no room for them. */
 bool op_shelf_copy(struct op_shelf *shelf, int folder, int source, uint64_t size,
 		   struct op_kept_draft *draft);
+bool op_shelf_put_in_budget(struct op_shelf *shelf, const char *name, const void *bytes,
+			    size_t size);
 bool op_shelf_put_list(struct op_shelf *shelf, struct op_symbol_writer *list,
 		       const struct op_identity *identity);
 /* For a small file, whatever the budget. */

@@ -4,6 +4,7 @@
  *   IDENTITY.debug   the separate debug file that was installed for it; unchecked
  *   IDENTITY.sym     a symbol list: see symbol_list.h
  *   boot.HASH        the identity of the kernel's list during one boot; safe to delete
+ *   modules          the lists of all kernel modules, for the collector's use; safe to delete
  *   .draft.RANDOM    being written, or left by a writer that was killed
  *
  * Each appears whole, by rename. Only the list of an OP_IMAGE_ANONYMOUS is ever replaced. A

@@ -4,6 +4,7 @@
 #include "daemon/collect/machine.h"
 #include "daemon/images/jit_owner.h"
 #include "daemon/images/kernel.h"
+#include "daemon/images/module_lists.h"
 #include "daemon/process/procfs.h"
 #include "daemon/waits/causes.h"
 #include "libop/cpus.h"
@@ -62,12 +63,14 @@ static void read_kallsyms(void)
 {
 	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *list = op_symbol_writer_create();
 	OP_AUTO_STREAM FILE *kallsyms = fopen("/proc/kallsyms", "re");
+	OP_AUTO_BUFFER struct op_buffer lists = { 0 };
 	uint64_t start = op_kallsyms_start(kallsyms);
 
 	rewind(kallsyms);
 	op_kallsyms_list_kernel(kallsyms, start, list);
 	rewind(kallsyms);
-	op_kallsyms_list_owned(kallsyms, "bpf", (struct op_kernel_text){ start, 1 << 30 }, list);
+	op_module_lists_make(kallsyms, &(struct op_module){ "bpf", { start, 1 << 30 }, { { 1 } } },
+			     1, &lists);
 	rewind(kallsyms);
 	op_wait_markers_free(op_wait_markers_read(kallsyms));
 }

@@ -93,14 +93,13 @@ static void grow(int levels, int told, int release)
 	_exit(0);
 }
 
-static void a_tree_holds_every_descendant_and_nobody_else(void **state)
+TEST(a_tree_holds_every_descendant_and_nobody_else)
 {
 	enum { MEMBERS = 7 };
 	pid_t members[MEMBERS];
 	op_pids found = { 0 };
 	int told[2], release[2];
 
-	(void)state;
 	assert_int_equal(pipe(told) | pipe(release), 0);
 
 	pid_t root = fork();

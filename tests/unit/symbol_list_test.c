@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "daemon/images/jit_code.h"
-#include "daemon/images/kallsyms.h"
+#include "daemon/images/module_lists.h"
 #include "libop/file.h"
 
 #define FIXTURE                                                                            \
@@ -205,17 +205,43 @@ static void hidden_addresses_give_no_start(void **state)
 	assert_int_equal(op_kallsyms_start(file), 0);
 }
 
+static const struct op_module modules[] = {
+	{ "other", { 0xffffffffc0001040, 0x10 }, { { 1 } } },
+	{ "demo", { 0xffffffffc0001000, 0x9000 }, { { 2 } } },
+	{ "unlisted", { 0xffffffffc0001000, 0x9000 }, { { 3 } } },
+};
+
+static bool find_module(const struct op_buffer *lists, size_t index, struct op_symbol_list *list)
+{
+	struct op_identity identity;
+	struct op_cursor bytes;
+
+	op_symbol_list_free(list);
+	return op_module_lists_find(lists, &modules[index].key, &identity, &bytes) &&
+	       read_bytes(bytes.at, bytes.left, list);
+}
+
 static void a_module_gets_only_its_own_functions(void **state)
 {
 	OP_AUTO_STREAM FILE *file = stream_of(kallsyms);
-	struct op_kernel_text text = { 0xffffffffc0001000, 0x9000 };
-	FIXTURE;
+	OP_AUTO_SYMBOL_LIST struct op_symbol_list list = { 0 };
+	OP_AUTO_BUFFER struct op_buffer lists = { 0 };
 
 	(void)state;
-	assert_int_equal(op_kallsyms_list_owned(file, "demo", text, writer), 2);
-	read_back(writer, &list);
+	op_module_lists_make(file, modules, OP_LENGTH(modules), &lists);
+	assert_true(find_module(&lists, 0, &list));
+	assert_int_equal(list.count, 1);
+	assert_string_equal(name_at(&list, 0), "stranger");
+	assert_true(find_module(&lists, 1, &list));
+	assert_int_equal(list.count, 2);
 	assert_string_equal(name_at(&list, 0x7f), "first");
 	assert_string_equal(name_at(&list, 0x80), "second");
+	assert_false(find_module(&lists, 2, &list));
+	for (size_t i = 0; i < lists.size; i++) {
+		lists.bytes[i] ^= 1;
+		assert_false(find_module(&lists, 1, &list));
+		lists.bytes[i] ^= 1;
+	}
 }
 
 /* Replaces `list` with one that has the map's functions too. */

@@ -1,0 +1,148 @@
+/* Keeps the symbol list of a kernel module. */
+#include "daemon/images/kernel.h"
+#include "daemon/images/module_lists.h"
+#include "libop/file.h"
+
+#define LISTS_FILE "modules"
+#define MAX_LISTS_BYTES ((size_t)64 << 20)
+
+struct module_image {
+	struct op_image image;
+	struct op_kernel_text text;
+};
+
+struct loaded {
+	OP_ARRAY(struct op_module) modules;
+	struct op_build_id kernel;
+};
+
+static void add_module(void *self, const char *name, struct op_kernel_text text)
+{
+	struct loaded *loaded = self;
+	struct op_build_id build_id = op_module_build_id(name);
+	OP_AUTO_BUFFER struct op_buffer traits = { 0 };
+
+	op_put_string(&traits, name);
+	op_put_u64(&traits, text.size);
+	op_put(&traits, loaded->kernel.bytes, loaded->kernel.size);
+	op_put(&traits, build_id.bytes, build_id.size);
+	*OP_PUSH(&loaded->modules) =
+		(struct op_module){ op_strdup(name), text,
+				    op_identity_of_bytes(traits.bytes, traits.size) };
+}
+
+static void list_loaded(struct loaded *loaded)
+{
+	*loaded = (struct loaded){ .kernel = op_running_build_id() };
+	op_each_module(add_module, loaded);
+}
+
+static void free_loaded(struct loaded *loaded)
+{
+	for (size_t i = 0; i < loaded->modules.count; i++)
+		free(loaded->modules.at[i].name);
+	free(loaded->modules.at);
+}
+
+static bool is_at(const struct op_module *module, const char *name, struct op_kernel_text text)
+{
+	return !strcmp(module->name, name) && module->text.start == text.start &&
+	       module->text.size == text.size;
+}
+
+static const struct op_module *find_loaded(const struct loaded *loaded, struct op_image *image)
+{
+	for (size_t i = 0; i < loaded->modules.count; i++)
+		if (is_at(&loaded->modules.at[i], image->path,
+			  ((struct module_image *)image)->text))
+			return &loaded->modules.at[i];
+	return NULL;
+}
+
+/* A module that comes or goes while kallsyms is read can shift the lines of the others. */
+static bool are_still_loaded(const struct loaded *before)
+{
+	OP_CLEANUP(free_loaded) struct loaded now;
+
+	list_loaded(&now);
+	for (size_t i = 0; i < OP_MIN(now.modules.count, before->modules.count); i++)
+		if (!is_at(&now.modules.at[i], before->modules.at[i].name,
+			   before->modules.at[i].text))
+			return false;
+	return now.modules.count == before->modules.count;
+}
+
+static void read_lists(struct op_shelf *shelf, struct op_buffer *lists)
+{
+	OP_AUTO_CLOSE int folder = op_shelf_open(shelf);
+
+	op_read_file(folder, LISTS_FILE, MAX_LISTS_BYTES, lists);
+}
+
+static void make_lists(struct op_shelf *shelf, const struct loaded *loaded, struct op_buffer *lists)
+{
+	OP_AUTO_STREAM FILE *kallsyms = op_open_kernel_list(OP_KALLSYMS);
+
+	lists->size = 0;
+	if (!kallsyms)
+		return;
+	op_module_lists_make(kallsyms, loaded->modules.at, loaded->modules.count, lists);
+	if (are_still_loaded(loaded))
+		op_shelf_put_in_budget(shelf, LISTS_FILE, lists->bytes, lists->size);
+}
+
+static bool keep_list(struct op_image *image)
+{
+	struct op_shelf *shelf = &image->images->shelf;
+	struct op_build_id build_id = op_module_build_id(image->path);
+	OP_CLEANUP(free_loaded) struct loaded loaded;
+	OP_AUTO_BUFFER struct op_buffer lists = { 0 };
+	struct op_identity identity;
+	struct op_cursor list;
+
+	list_loaded(&loaded);
+
+	const struct op_module *module = find_loaded(&loaded, image);
+
+	if (!module)
+		return false;
+	/* Without build-ids, a key does not tell one build from the next. */
+	if (build_id.size && loaded.kernel.size)
+		read_lists(shelf, &lists);
+	if (!op_module_lists_find(&lists, &module->key, &identity, &list)) {
+		make_lists(shelf, &loaded, &lists);
+		if (!op_module_lists_find(&lists, &module->key, &identity, &list))
+			return false;
+	}
+	if (!op_shelf_has(shelf, &identity, OP_KEPT_SYMBOLS, 0))
+		op_shelf_put_in_budget(shelf, op_kept_name(&identity, OP_KEPT_SYMBOLS).text,
+				       list.at, list.left);
+	op_image_set_build_id(image, &build_id);
+	op_image_identified(image, &identity);
+	return true;
+}
+
+static void keep(struct op_image *image)
+{
+	/* The next worker then finds what this one has listed. */
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+	if (op_image_has_list(image))
+		return;
+	pthread_mutex_lock(&turn);
+	if (!keep_list(image))
+		op_image_failed(image, OP_IMAGE_GONE);
+	pthread_mutex_unlock(&turn);
+}
+
+struct op_image *op_module_image_create(struct op_images *images, const char *name,
+					struct op_kernel_text text)
+{
+	static const struct op_image_type type = { .work[OP_JOB_KEEP] = keep,
+						   .is_kept = op_image_has_list };
+	struct module_image *module =
+		op_image_create(images, &type, sizeof(*module), OP_IMAGE_MODULE, name);
+
+	module->text = text;
+	return &module->image;
+}
