@@ -93,6 +93,7 @@ bool op_collector_finish(struct op_collector *collector, struct op_err *err)
 	    collector->sampler.attributor.tick->number > 1)
 		op_collector_stop(collector,
 				  (struct op_job){ .errand = OP_ERRAND_SEAL, .reply_fd = -1 });
+	op_images_wind_down(collector->sampler.attributor.images);
 
 	bool stored = op_publisher_destroy(collector->publisher, err);
 

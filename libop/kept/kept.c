@@ -84,6 +84,9 @@ struct op_identity op_identity_of_bytes(const void *bytes, size_t size)
 	return identity_of_hash(XXH3_128bits(bytes, size));
 }
 
+/* Where libxxhash is built with this, it uses the CPU's widest vectors for the same result. */
+extern __typeof__(XXH3_128bits_update) XXH3_128bits_update_dispatch __attribute__((weak));
+
 bool op_identity_of_file(int fd, struct op_identity *identity)
 {
 	OP_AUTO_FREE void *chunk = op_realloc(NULL, HASH_CHUNK, 1);
@@ -95,7 +98,7 @@ bool op_identity_of_file(int fd, struct op_identity *identity)
 		return false;
 	XXH3_128bits_reset(state);
 	while ((got = TEMP_FAILURE_RETRY(pread(fd, chunk, HASH_CHUNK, done))) > 0) {
-		XXH3_128bits_update(state, chunk, got);
+		(XXH3_128bits_update_dispatch ?: XXH3_128bits_update)(state, chunk, got);
 		done += got;
 	}
 	if (got == 0)

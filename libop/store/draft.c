@@ -160,7 +160,8 @@ static bool write_part(struct part_writer *writer, bool loose, struct op_err *er
 
 	if (!draft->parts++) {
 		draft->name = op_draft_name();
-		if (loose && !op_folder_make(&writer->folder, draft->writer, draft->name.text, err))
+		if (loose &&
+		    !op_folder_make_draft(&writer->folder, draft->writer, draft->name.text, err))
 			return false;
 		if (!loose)
 			draft->tar = op_disk_create(draft->writer, draft->name.text);
