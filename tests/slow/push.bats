@@ -179,12 +179,13 @@ pushed() {
 
 @test "the daemon's oprep reads the store without capabilities, and connects as nobody" {
 	need_root
-	serve
+	serve -tls
+	echo "ca-file = $WORK/ca.pem" >config
 	opctl --tick=1h --push="$url" --start
 	"$app" 0.2
 	opctl --shutdown
 	strace -o calls -e trace=capset,seccomp,openat,setresuid,connect \
-		oprep --push="$url" --push-resume --step=600
+		oprep --push="$url" --push-config=config --push-resume --step=600
 	equal "$(sed -nE 's/^capset.*permitted=0,.* = 0$/bare/p; s/^seccomp.*FILTER, 0, .len.* = 0$/filtered/p
 		s/^openat.*"samples".*/reads/p; s/^setresuid.65534, 65534, 65534. += 0/nobody/p
 		s/^connect.*AF_INET.*/connects/p' calls | uniq | xargs)" "bare filtered reads nobody connects"
