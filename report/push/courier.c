@@ -3,11 +3,13 @@
 
 #define CURL_DISABLE_TYPECHECK /* its macros would call the functions directly */
 #include <curl/curl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "libop/clock.h"
 #include "libop/confine/privileges.h"
 #include "libop/control/protocol.h"
+#include "libop/file.h"
 #include "libop/library.h"
 #include "libop/text.h"
 
@@ -36,6 +38,7 @@ struct op_courier {
 	struct op_buffer answer;
 	char trouble[CURL_ERROR_SIZE];
 	int64_t not_before;
+	int authorities;
 };
 
 static size_t hear(char *bytes, size_t size, size_t count, void *self)
@@ -54,17 +57,16 @@ static void add_header(struct op_courier *courier, const char *start, const char
 		courier->headers = lib.curl_slist_append(courier->headers, header);
 }
 
-static bool trust(CURL *curl, const struct op_buffer *authorities)
+/* As a file in memory, since the user nobody may be unable to read the original, and only some of
+ * libcurl's TLS libraries take bytes. */
+static bool trust(struct op_courier *courier, const struct op_buffer *authorities)
 {
-#if LIBCURL_VERSION_NUM >= 0x074d00
-	struct curl_blob pem = { authorities->bytes, authorities->size, CURL_BLOB_NOCOPY };
+	courier->authorities = memfd_create("authorities", MFD_CLOEXEC);
 
-	return lib.curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &pem) == CURLE_OK;
-#else
-	(void)curl;
-	(void)authorities;
-	return false;
-#endif
+	OP_AUTO_FREE char *path = op_format("/proc/self/fd/%d", courier->authorities);
+
+	return op_write_all(courier->authorities, authorities->bytes, authorities->size) &&
+	       lib.curl_easy_setopt(courier->curl, CURLOPT_CAINFO, path) == CURLE_OK;
 }
 
 static bool configure(struct op_courier *courier, struct op_err *err)
@@ -89,7 +91,7 @@ static bool configure(struct op_courier *courier, struct op_err *err)
 		lib.curl_easy_setopt(curl, CURLOPT_PASSWORD,
 				     target->password ? target->password : "");
 	}
-	return !target->authorities.size || trust(curl, &target->authorities) ||
+	return !target->authorities.size || trust(courier, &target->authorities) ||
 	       op_fail(err, 0, "add that authority to the system's certificates instead",
 		       "this libcurl cannot use ca-file");
 }
@@ -106,6 +108,7 @@ bool op_courier_create(const struct op_push_target *target, struct op_courier **
 	struct op_courier *courier = *created = op_alloc(1, sizeof(*courier));
 
 	courier->target = target;
+	courier->authorities = -1;
 	courier->curl = lib.curl_easy_init();
 	if (!courier->curl)
 		return op_fail(err, 0, "check its installation", "libcurl does not start");
@@ -119,6 +122,7 @@ void op_courier_destroy(struct op_courier *courier)
 	lib.curl_easy_cleanup(courier->curl);
 	lib.curl_slist_free_all(courier->headers);
 	op_buffer_free(&courier->answer);
+	op_close(&courier->authorities);
 	free(courier);
 }
 
