@@ -1,4 +1,7 @@
 report_liboprep_a_SOURCES += \
+	report/view/archive/files.c report/view/archive/files.h \
+	report/view/archive/gather.c \
+	report/view/archive/write.c \
 	report/view/imbalance/formats.c \
 	report/view/imbalance/imbalance.c report/view/imbalance/imbalance.h \
 	report/view/locks/formats.c \

@@ -1,5 +1,5 @@
 /* Has sandboxed children open each image as naming does, and hand over the files they took. */
-#include "report/source/archive/files.h"
+#include "report/view/archive/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -10,7 +10,7 @@
 #include "libop/store/export.h"
 #include "libop/text.h"
 #include "report/source/archive/archive.h"
-#include "report/source/archive/files.h"
+#include "report/view/archive/files.h"
 
 struct gathering {
 	struct op_report *report;
