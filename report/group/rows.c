@@ -125,9 +125,10 @@ static void walk_stack(struct builder *builder, const struct op_count_row *count
 	}
 }
 
-static void add_count(struct builder *builder, const struct op_count_row *count)
+static void add_count(struct builder *builder, op_id id)
 {
 	struct op_rows *rows = builder->rows;
+	const struct op_count_row *count = op_count_at(rows->report->profile, id);
 	const struct op_grouping *grouping = &rows->grouping;
 	const struct op_place *place = NULL;
 	uint32_t class = *op_class_entry(&builder->classes, &count->key);
@@ -138,7 +139,7 @@ static void add_count(struct builder *builder, const struct op_count_row *count)
 	};
 
 	if (grouping->level == OP_LEVEL_FUNCTION) {
-		place = op_names_place(rows->report->names, count->key.image, count->key.offset);
+		place = op_names_place_of_count(rows->report->names, id);
 		key.function = op_report_function(rows->report, place);
 	}
 
@@ -235,7 +236,7 @@ void op_rows_build(struct op_rows *rows, const struct op_report *report,
 	op_table_init(&rows->arcs, sizeof(struct op_arc) + amounts,
 		      offsetof(struct op_arc, last_stack));
 	OP_EACH(id, &profile->counts)
-		add_count(&builder, op_count_at(profile, id));
+		add_count(&builder, id);
 	if (grouping->arcs) {
 		OP_EACH(id, &profile->arcs)
 			walk_stack(&builder, op_table_row(&profile->arcs, id), false);

@@ -6,6 +6,8 @@
 #include "report/select/match.h"
 #include "report/select/piece.h"
 
+#define BATCH 64
+
 /* What the specification says of an image. */
 enum {
 	JUDGED = 1 << 0,
@@ -27,6 +29,8 @@ struct counting {
 	struct label_memo *memos; /* per set of labels */
 	unsigned needs;
 	bool keeps_apps, merges_apps, excludes_dependents;
+	struct op_count_row batch[BATCH]; /* counts on their way into the report */
+	size_t batched;
 };
 
 static unsigned judge_image(const struct op_piece_work *piece, op_id image)
@@ -83,8 +87,9 @@ static inline op_id labels_of(struct counting *counting, const struct op_label_c
 	return memo->kept;
 }
 
-static inline void select_count(struct counting *counting, const struct op_count_row *count,
-				struct op_table *into)
+/* The count's key in the report. False if it is left out. */
+static inline bool select_count(struct counting *counting, const struct op_count_row *count,
+				struct op_count_key *selected)
 {
 	struct op_copier *copier = &counting->piece->copier;
 	const struct op_piece_slice *slice = &counting->piece->slices[count->key.slice];
@@ -92,10 +97,10 @@ static inline void select_count(struct counting *counting, const struct op_count
 				    .slice = copier->slices[count->key.slice] };
 
 	if (!slice->kept || key.event == OP_COPY_SKIP)
-		return;
+		return false;
 	key.labels = labels_of(counting, &slice->context, count->key.labels);
 	if (key.labels == OP_COPY_SKIP || key.slice == OP_COPY_SKIP)
-		return;
+		return false;
 
 	op_id image = count->key.image;
 	op_id app = app_of(counting, &count->key, slice->context.separation);
@@ -103,7 +108,7 @@ static inline void select_count(struct counting *counting, const struct op_count
 
 	if (!(as_app & FITS_AS_APP) || !(as_image & FITS_AS_IMAGE) ||
 	    !((as_app | as_image) & NAMED) || (counting->excludes_dependents && app != image))
-		return;
+		return false;
 	/* Otherwise every host would have its own copy of every place. */
 	if (!(counting->needs & (OP_NEED_SLICES | OP_NEED_LABELS)))
 		key.slice = 1;
@@ -115,14 +120,47 @@ static inline void select_count(struct counting *counting, const struct op_count
 		key.stack = op_copy_stack(copier, count->key.stack);
 	if (counting->needs & OP_NEED_DATA)
 		key.data = op_copy_stack(copier, count->key.data);
+	*selected = key;
+	return true;
+}
 
+static void flush_batch(struct counting *counting)
+{
+	op_add_counts(counting->piece->copier.to, counting->batch, counting->batched);
+	counting->batched = 0;
+}
+
+static inline void add_count(struct counting *counting, const struct op_count_row *count)
+{
+	if (counting->batched == BATCH)
+		flush_batch(counting);
+
+	struct op_count_row *next = &counting->batch[counting->batched];
+
+	if (!select_count(counting, count, &next->key))
+		return;
 	/* The store keeps one place's counts of successive ticks together. */
-	struct op_count_row *sum = op_table_row(into, into->count);
+	if (counting->batched && memcmp(&next[-1].key, &next->key, sizeof(next->key)) == 0) {
+		next[-1].samples += count->samples;
+		next[-1].weight += count->weight;
+		return;
+	}
+	next->samples = count->samples;
+	next->weight = count->weight;
+	counting->batched++;
+}
 
-	if (memcmp(&sum->key, &key, sizeof(key)) != 0)
-		sum = op_table_get(into, &key);
-	sum->samples += count->samples;
-	sum->weight += count->weight;
+static void add_arc(struct counting *counting, const struct op_count_row *arc)
+{
+	struct op_count_key key;
+
+	if (!select_count(counting, arc, &key))
+		return;
+
+	struct op_count_row *sum = op_table_get(&counting->piece->copier.to->arcs, &key);
+
+	sum->samples += arc->samples;
+	sum->weight += arc->weight;
 }
 
 static void select_counts(struct op_piece_work *piece)
@@ -156,12 +194,12 @@ static void select_counts(struct op_piece_work *piece)
 			findings->comparable += count->samples;
 		if (slice->whole_machine && count->key.event == piece->clock)
 			findings->sampled += count->weight;
-		select_count(&counting, count, &report->profile->counts);
+		add_count(&counting, count);
 	}
+	flush_batch(&counting);
 	if (report->needs & OP_NEED_STACKS)
 		OP_EACH(id, &from->arcs)
-			select_count(&counting, op_table_row(&from->arcs, id),
-				     &report->profile->arcs);
+			add_arc(&counting, op_table_row(&from->arcs, id));
 }
 
 static void take_stock(const struct op_piece_work *piece)

@@ -1,5 +1,6 @@
 report_liboprep_a_SOURCES += \
-	report/symbols/answer.c report/symbols/take_answers.c report/symbols/resolved.h \
+	report/symbols/answer.c report/symbols/take_answers.c \
+	report/symbols/questions.c report/symbols/resolved.h \
 	report/symbols/binary.c report/symbols/binary.h \
 	report/symbols/code.c report/symbols/locate.c report/symbols/debug_file.c report/symbols/code.h \
 	report/symbols/demangle.c report/symbols/simplify.c report/symbols/demangle.h \

@@ -1,4 +1,4 @@
-/* Collects a profile's addresses by image, has children resolve them, and answers look-ups. */
+/* Has children resolve a profile's addresses, and answers look-ups. */
 #include "report/symbols/names.h"
 
 #include <inttypes.h>
@@ -6,7 +6,6 @@
 
 #include "libop/file.h"
 #include "report/symbols/resolved.h"
-#include "report/symbols/sort.h"
 #include "report/symbols/withhold.h"
 
 #define MOST_NOTES 10
@@ -67,52 +66,6 @@ op_id op_names_add_function(struct op_names *names, struct op_function function)
 	return (op_id)names->functions.count - 1;
 }
 
-static void ask(struct op_names *names, op_id image, struct op_fileoff offset, bool data)
-{
-	op_id known = names->answers.count;
-	op_id id = op_table_add(&names->answers, &(struct op_question){ offset, image, data });
-	struct op_answer_row *row = op_table_row(&names->answers, id);
-
-	if (id <= known)
-		return;
-	row->place.address.v = offset.v;
-	*OP_PUSH(&names->images[image].questions) = (struct op_asked){ offset, id, data };
-}
-
-static void ask_counts(struct op_names *names, const struct op_table *counts, bool *is_data)
-{
-	OP_EACH(id, counts) {
-		const struct op_count_key *key = op_table_row(counts, id);
-
-		ask(names, key->image, key->offset, false);
-		is_data[key->data] = true;
-	}
-}
-
-static void ask_all(struct op_names *names)
-{
-	const struct op_profile *profile = names->profile;
-	OP_AUTO_FREE bool *is_data = op_alloc(profile->frames.count + 1, sizeof(*is_data));
-
-	ask_counts(names, &profile->counts, is_data);
-	ask_counts(names, &profile->arcs, is_data);
-	OP_EACH(id, &profile->frames) {
-		const struct op_frame_row *frame = op_frame_at(profile, id);
-
-		if (frame->image)
-			ask(names, frame->image, frame->offset, is_data[id]);
-	}
-}
-
-static int by_offset(const void *left, const void *right)
-{
-	const struct op_asked *a = left, *b = right;
-
-	if (a->offset.v != b->offset.v)
-		return a->offset.v < b->offset.v ? -1 : 1;
-	return (a->row > b->row) - (a->row < b->row);
-}
-
 static int busiest_first(const void *left, const void *right)
 {
 	const struct op_image_names *a = *(struct op_image_names *const *)left;
@@ -135,8 +88,6 @@ static void fill_queue(struct resolving *self)
 		    op_names_is_bucket(names->profile, id) ||
 		    op_image_at(names->profile, id)->kind == OP_IMAGE_NONE)
 			continue;
-		op_sort_by_address(image->questions.at, image->questions.count,
-				   sizeof(*image->questions.at), by_offset);
 		*OP_PUSH(&self->queue) = image;
 	}
 	if (self->queue.count)
@@ -280,7 +231,7 @@ struct op_names *op_names_resolve(const struct op_profile *profile,
 	op_names_add_function(names, (struct op_function){ .kind = OP_FUNCTION_REST });
 	for (op_id id = 1; options->skipped && id <= names->image_count; id++)
 		names->images[id].skipped = options->skipped[id];
-	ask_all(names);
+	op_collect_questions(names);
 	run_children(names, notes);
 	renumber(names);
 	gather_the_rest(names);
@@ -304,6 +255,7 @@ void op_names_destroy(struct op_names *names)
 	op_strings_free(&names->texts);
 	free(names->functions.at);
 	free(names->images);
+	free(names->answer_of_count);
 	free(names);
 }
 
@@ -317,6 +269,19 @@ const struct op_place *op_names_place(const struct op_names *names, op_id image,
 				      struct op_fileoff offset)
 {
 	return &answer_to(names, (struct op_question){ offset, image, false })->place;
+}
+
+const struct op_place *op_names_place_of_count(const struct op_names *names, op_id count)
+{
+	const struct op_count_key *key = &op_count_at(names->profile, count)->key;
+	const struct op_answer_row *row = op_table_row(
+		&names->answers, count <= names->counts_asked ? names->answer_of_count[count] : 0);
+
+	/* Selecting by function gives the counts new ids. */
+	if (row->key.image == key->image && row->key.offset.v == key->offset.v &&
+	    row->place.function)
+		return &row->place;
+	return op_names_place(names, key->image, key->offset);
 }
 
 const struct op_function *op_names_function(const struct op_names *names, op_id function)

@@ -76,6 +76,8 @@ static inline void op_names_destroy_at(struct op_names **names)
 /* One hash look-up. Never NULL: a place that is not in the profile has function 0. */
 const struct op_place *op_names_place(const struct op_names *names, op_id image,
 				      struct op_fileoff offset);
+/* The same for one of the profile's counts, mostly without the look-up. */
+const struct op_place *op_names_place_of_count(const struct op_names *names, op_id count);
 /* Functions are numbered from 1 to op_names_count. Function 0 is labelled "[unknown]". */
 const struct op_function *op_names_function(const struct op_names *names, op_id function);
 op_id op_names_count(const struct op_names *names);

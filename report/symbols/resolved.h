@@ -51,12 +51,15 @@ struct op_names {
 	enum op_demangling demangling;
 	bool lines, inlines, progress;
 	struct op_table answers; /* op_answer_row */
+	op_id *answer_of_count, counts_asked;
 	OP_ARRAY(struct op_function) functions;
 	struct op_strings texts;
 	struct op_image_names *images; /* by the profile's ids */
 	op_id image_count;
 };
 
+/* In questions.c. Fills in `answers`, without names, and each image's questions. */
+void op_collect_questions(struct op_names *names);
 /* In answer.c: the child's work. */
 void op_answer_questions(const struct op_names *names, const struct op_image_names *image,
 			 struct op_job *job);
