@@ -52,6 +52,8 @@ struct op_sample {
 	bool kernel_chain_cut; /* it reached the kernel's limit on length */
 	struct op_runaddr pc;
 	uint64_t weight;
+	uint64_t
+		repeats; /* further samples just like it, in a recording; `weight` is of them all */
 	/* Chains of u64 addresses, innermost first, each starting with its mode's own pc. */
 	struct op_cursor kernel_chain, user_chain;
 	struct op_user_state user;

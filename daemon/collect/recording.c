@@ -83,7 +83,8 @@ static bool play(struct player *player, void *self, struct op_err *err)
 	}
 	if (!player->begun)
 		advance(player, 0);
-	publish(player, player->latest + 1, OP_ERRAND_SEAL);
+	publish(player, player->latest + 1,
+		op_disk_is_temporary ? OP_ERRAND_APPEND : OP_ERRAND_SEAL);
 	return outcome == OP_DRAINED_ENDED;
 }
 

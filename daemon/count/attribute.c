@@ -80,12 +80,12 @@ void op_attributor_enter(struct op_attributor *attributor, struct op_batch *batc
 			 const struct op_stack *stack, enum op_fate fate)
 {
 	hear(attributor, record->cpu, UINT32_C(1) << record->sample.event);
-	enter(attributor, key->event, fate, 1);
+	enter(attributor, key->event, fate, 1 + record->sample.repeats);
 	if (fate != OP_STORED)
 		return;
 	if (stack)
 		note_demand(&attributor->sink.demand, &record->sample, stack);
-	op_batch_add(batch, attributor->tick, key, stack, record->sample.weight);
+	op_batch_add(batch, attributor->tick, key, stack, &record->sample);
 }
 
 static bool take_sample(struct op_attributor *attributor, const struct op_record *record)
@@ -106,7 +106,8 @@ static bool take_sample(struct op_attributor *attributor, const struct op_record
 	if (fate == OP_STORED && attributor->fill == OP_TICK_CLOSED) {
 		key.stack = stack ? op_batch_stack_id(batch, attributor->tick, stack) : 0;
 		hear(attributor, record->cpu, UINT32_C(1) << record->sample.event);
-		op_attributor_count(attributor, &key, fate, 1, record->sample.weight);
+		op_attributor_count(attributor, &key, fate, 1 + record->sample.repeats,
+				    record->sample.weight);
 		return true;
 	}
 	op_attributor_enter(attributor, batch, record, &key, stack, fate);

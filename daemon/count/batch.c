@@ -120,9 +120,10 @@ void op_batch_flush(struct op_batch *batch, struct op_tick *tick)
 }
 
 void op_batch_add(struct op_batch *batch, struct op_tick *tick, const struct op_count_key *key,
-		  const struct op_stack *stack, uint64_t weight)
+		  const struct op_stack *stack, const struct op_sample *sample)
 {
-	batch->counts[batch->count] = (struct op_count_row){ *key, 1, weight };
+	batch->counts[batch->count] =
+		(struct op_count_row){ *key, 1 + sample->repeats, sample->weight };
 	batch->depths[batch->count] = 0;
 	if (stack) {
 		struct path path = lay_out(batch, tick, stack);

@@ -25,7 +25,7 @@ struct op_batch {
 
 /* `stack` may be NULL; otherwise it stands for key->stack. */
 void op_batch_add(struct op_batch *batch, struct op_tick *tick, const struct op_count_key *key,
-		  const struct op_stack *stack, uint64_t weight);
+		  const struct op_stack *stack, const struct op_sample *sample);
 
 static inline bool op_batch_is_full(const struct op_batch *batch)
 {

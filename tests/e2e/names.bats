@@ -264,3 +264,28 @@ by_build_id() {
 	run -0 sh -c "$slowly"
 	[[ $output != *Reading* ]]
 }
+
+@test "the closing note names each stripped program's package, as dpkg does" {
+	local file package pid=0 files=(/usr/bin/seq /usr/bin/xz /usr/bin/sed)
+	command -v dpkg-query >/dev/null || skip "there is no dpkg"
+	for file in "${files[@]}"; do
+		pid=$((pid + 1))
+		echo "exec pid=$pid name=test"
+		echo "map pid=$pid start=$BASE file=$file"
+		echo "sample pid=$pid pc=$((BASE + $(readelf -h "$file" | awk '/Entry point/ { print $NF }')))"
+	done | replay
+	symbols >/dev/null
+	for file in "${files[@]}"; do
+		package=$(dpkg-query -S "$file" 2>/dev/null || dpkg-query -S "${file#/usr}")
+		contains "$(notes)" "$file: it is stripped; install ${package%%:*}-dbgsym"
+	done
+}
+
+@test "a temporary store has names without copies" {
+	build program
+	address_of program hot | records 1 program | replay --temporary
+	equal "$(symbols)" hot
+	equal "$(find "$OPKIT_SESSION_DIR" -path '*/images/*' -type f ! -name '*.*')" ""
+	address_of program hot | records 1 program | fresh_replay
+	cmp program "$(find "$OPKIT_SESSION_DIR" -path '*/images/*' -type f ! -name '*.*')"
+}

@@ -63,6 +63,21 @@ agree() {
 	equal "$(samples_where ".symbol == \"large_share\" and (.image | startswith(\"$WORK\")) and .app != .image")" 0
 }
 
+@test "dense samples keep their weights, and the name that their thread had at the time" {
+	cp thirds second
+	record -F 20000 --sample-cpu -- bash -c \
+		'for ((i = 0; i < 30000; i++)); do :; done; ./thirds 0.05 & exec ./second 0.05'
+	agree
+	oprep --input=perf.data --by=comm,cpu --format=json 2>/dev/null |
+		jq -r '.rows[] | "\(.comm) \(.cpu) \(.samples) \(.weight)"' >ours
+	perf script -F comm,cpu,period | tr -d '[]' | awk '{ print $1, $2 + 0, 1, $3 }' >theirs
+	# shellcheck disable=SC2016 # the fields are awk's
+	local sum='$1 != "perf-exec" { key = $1 " " $2; samples[key] += $3; weight[key] += $4 }
+		END { for (key in samples) printf "%s %d %.0f\n", key, samples[key], weight[key] }'
+	grep -q ^second ours
+	diff <(awk "$sum" ours | sort) <(awk "$sum" theirs | sort)
+}
+
 @test "several events" {
 	record -e cpu-clock -e page-faults/period=1/ ./thirds 0.1
 	agree

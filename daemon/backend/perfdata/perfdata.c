@@ -37,13 +37,24 @@ static bool recognises(struct op_cursor head)
 			 !memcmp(magic, OP_PERFDATA_MAGIC_OLD, 8));
 }
 
-static enum op_decoded decode(const struct op_perfdata_header *header,
-			      const struct op_perfdata_record *raw, struct op_record *record)
+static const struct op_perfdata_event *event_among_several(const struct op_perfdata_header *header,
+							   const void *bytes, size_t size)
 {
-	const struct op_perfdata_event *event =
-		header->events.count == 1 ? header->events.at : op_perfdata_event_of(header, raw);
+	struct op_cursor whole = op_cursor_over(bytes, size);
+	struct op_perfdata_record raw;
+
+	return op_perfdata_take(&whole, &raw) ? op_perfdata_event_of(header, &raw) : NULL;
+}
+
+static enum op_decoded decode(const struct op_perfdata_header *header, const void *bytes,
+			      size_t size, struct op_record *record)
+{
+	const struct op_perfdata_event *event = header->events.count == 1
+							? header->events.at
+							: event_among_several(header, bytes, size);
 	enum op_decoded decoded =
-		event ? op_perf_decode(&event->layout, raw->whole, record) : OP_DECODE_BAD;
+		event ? op_perf_decode(&event->layout, op_cursor_over(bytes, size), record)
+		      : OP_DECODE_BAD;
 
 	if (decoded != OP_DECODED)
 		return decoded;
@@ -143,6 +154,21 @@ static void close_recording(void *self)
 	free(recording);
 }
 
+static void plan_tallies(struct recording *recording)
+{
+	const struct op_perfdata_header *header = &recording->header;
+	uint64_t type = header->events.at->attr.sample_type;
+
+	for (size_t i = 0; i < header->events.count; i++)
+		if (header->events.at[i].index != OP_PERFDATA_NO_EVENT &&
+		    header->events.at[i].attr.sample_type != type)
+			return;
+	if (recording->plan->settings->tick > 0)
+		recording->queue.shape = op_tally_shape_of(type);
+	recording->queue.tick = recording->plan->settings->tick;
+	recording->queue.wall_offset = recording->plan->recording.wall_offset;
+}
+
 static bool open_recording(struct op_plan *plan, void **self, struct op_err *err)
 {
 	int fd = fcntl(plan->input_fd, F_DUPFD_CLOEXEC, 0);
@@ -159,6 +185,7 @@ static bool open_recording(struct op_plan *plan, void **self, struct op_err *err
 		close_recording(recording);
 		return false;
 	}
+	plan_tallies(recording);
 	recording->reader = start_reading(recording);
 	*self = recording;
 	return true;
@@ -193,11 +220,10 @@ static void complete_map(const struct op_perfdata_header *header, struct op_reco
 	}
 }
 
-static bool decode_queued(void *context, const struct op_perfdata_record *raw,
-			  struct op_record *record)
+static bool decode_queued(void *context, const void *bytes, size_t size, struct op_record *record)
 {
 	struct recording *recording = context;
-	enum op_decoded decoded = decode(&recording->header, raw, record);
+	enum op_decoded decoded = decode(&recording->header, bytes, size, record);
 
 	recording->unreadable += decoded == OP_DECODE_BAD;
 	if (decoded == OP_DECODED && record->kind == OP_RECORD_MAP)
@@ -246,11 +272,11 @@ static void queue_record(struct recording *recording, const struct op_perfdata_r
 		struct op_perfdata_stretch samples =
 			op_perfdata_stretch(&recording->header, recording->reader, raw);
 
-		op_perfdata_queue_add(&recording->queue, samples.first, samples.last,
-				      samples.bytes);
-	} else if (decode_queued(recording, raw, &record) &&
+		op_perfdata_queue_add_samples(&recording->queue, samples.first, samples.last,
+					      samples.bytes);
+	} else if (decode_queued(recording, raw->whole.at, raw->whole.left, &record) &&
 		   is_worth_queueing(recording, raw, &record)) {
-		op_perfdata_queue_add(&recording->queue, record.time, record.time, raw->whole);
+		op_perfdata_queue_add(&recording->queue, record.time, raw->whole);
 	}
 }
 

@@ -4,19 +4,25 @@
 #pragma once
 
 #include "daemon/backend/perfdata/reader.h"
+#include "daemon/backend/perfdata/tally.h"
 #include "daemon/record.h"
 #include "libop/memory.h"
 
 struct op_perfdata_run;
 
 struct op_perfdata_queue {
-	/* Set by the owner; the rest starts as zero. False leaves the record out. */
-	bool (*decode)(void *context, const struct op_perfdata_record *raw,
-		       struct op_record *record);
+	/* Set by the owner; the rest starts as zero. It is given one whole record, and false leaves
+	 * that out. */
+	bool (*decode)(void *context, const void *bytes, size_t size, struct op_record *record);
 	void *context;
+	/* Samples of this shape are added up, but never across another record or the end of a tick.
+	 */
+	struct op_tally_shape shape;
+	int64_t tick, wall_offset;
 
 	OP_ARRAY(struct op_perfdata_run *) runs;
 	bool last_run_is_open;
+	OP_ARRAY(int64_t) barriers; /* the times of the other records; sorted while delivering */
 	struct op_buffer spares[8]; /* emptied runs' memory, since fresh pages are dear */
 	size_t spare_count, bytes;
 	int64_t latest, latest_of_last_round;
@@ -25,10 +31,11 @@ struct op_perfdata_queue {
 	bool has_ready; /* records up to the watermark are waiting to be delivered */
 };
 
-/* Whole records in order of time, from `first` to `last`. Both are 0 for what perf made up before
- * sampling began. */
-void op_perfdata_queue_add(struct op_perfdata_queue *queue, int64_t first, int64_t last,
-			   struct op_cursor records);
+/* Whole records in order of time, from `first` to `last`. */
+void op_perfdata_queue_add_samples(struct op_perfdata_queue *queue, int64_t first, int64_t last,
+				   struct op_cursor records);
+/* Any other record. The time is 0 for what perf made up before sampling began. */
+void op_perfdata_queue_add(struct op_perfdata_queue *queue, int64_t time, struct op_cursor record);
 void op_perfdata_queue_end_round(struct op_perfdata_queue *queue);
 void op_perfdata_queue_end(struct op_perfdata_queue *queue);
 /* False if the sink declined a record. */

@@ -6,6 +6,8 @@
 #include "libop/bytes.h"
 
 #define OP_PERFDATA_HEADER_SIZE 8
+/* Some 70 years, so that adding the offset to the epoch cannot overflow. */
+#define OP_PERFDATA_MAX_TIME (INT64_MAX / 4)
 /* How far compressed records may unpack. Whole copies of an idle stack reach about 1,000 times. */
 #define OP_PERFDATA_MAX_RATIO 8192
 

@@ -4,9 +4,6 @@
 
 #include "daemon/backend/perfdata/header.h"
 
-/* Some 70 years, so that adding the offset to the epoch cannot overflow. */
-#define OP_PERFDATA_MAX_TIME (INT64_MAX / 4)
-
 struct op_perfdata_stretch {
 	struct op_cursor bytes; /* valid until the next record is read */
 	int64_t first, last;	/* as decoding would give them; 0 for a sample without a time */
