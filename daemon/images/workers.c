@@ -240,11 +240,18 @@ static void *work(void *argument)
 		else
 			look_again_at(images, again);
 	}
-	/* Never the last user, unless the owner has stopped waiting for this thread. */
+
+	/* An owner that waits for this thread must be the last user, so that all is closed when it
+	 * returns. */
+	bool left_behind = workers->left_behind;
+
+	if (!left_behind)
+		images->users--;
 	workers->threads--;
 	pthread_cond_broadcast(&workers->progress);
 	pthread_mutex_unlock(&images->lock);
-	op_images_release(images);
+	if (left_behind)
+		op_images_release(images);
 	return NULL;
 }
 
@@ -330,5 +337,6 @@ void op_workers_stop(struct op_images *images, int64_t deadline)
 	}
 	while (workers->threads && wait_until(images, &workers->progress, deadline))
 		;
+	workers->left_behind = true;
 	pthread_mutex_unlock(&images->lock);
 }

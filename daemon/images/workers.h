@@ -45,7 +45,7 @@ struct op_workers {
 	struct op_running_job running[OP_MAX_WORKERS];
 	unsigned threads, idle;
 	int64_t next_look; /* when an idle thread will wake by itself; INT64_MAX if none will */
-	bool stopping;
+	bool stopping, left_behind;
 	pthread_cond_t work, progress;
 };
 
