@@ -30,35 +30,38 @@ void op_sandbox_lend(int fd)
 #endif
 
 /* Each name is followed by a space. */
-static const char *const free_calls[] = {
-	[OP_CALLS_OF_PARSER] =
-		"read readv pread64 write writev pwrite64 lseek close dup fstat poll ppoll "
-		"recvfrom recvmsg sendto sendmsg memfd_create ftruncate brk mmap mremap munmap "
-		"mprotect madvise futex getrandom sysinfo clock_gettime clock_nanosleep "
-		"gettimeofday nanosleep sched_yield getrusage getpid gettid getuid geteuid "
-		"getgid getegid getrlimit sigaltstack rt_sigaction rt_sigprocmask rt_sigreturn "
-		"restart_syscall exit exit_group ",
-	[OP_CALLS_OF_READER] =
+static const char parser_calls[] =
+	"read readv pread64 write writev pwrite64 lseek close dup fstat poll ppoll "
+	"recvfrom recvmsg sendto sendmsg memfd_create ftruncate brk mmap mremap munmap "
+	"mprotect madvise futex getrandom sysinfo clock_gettime clock_nanosleep "
+	"gettimeofday nanosleep sched_yield getrusage getpid gettid getuid geteuid "
+	"getgid getegid getrlimit sigaltstack rt_sigaction rt_sigprocmask rt_sigreturn "
+	"restart_syscall exit exit_group ";
+static const char reader_calls[] =
 #if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
-		"ptrace " /* to look for leaks */
+	"ptrace " /* to look for leaks */
 #endif
-		/* Files */
-		"open openat stat lstat newfstatat statx statfs fstatfs access faccessat "
-		"faccessat2 readlink readlinkat getcwd getdents64 fgetxattr mkdir mkdirat rmdir "
-		"unlink unlinkat rename renameat renameat2 utimensat fsync fdatasync fcntl "
-		"flock fadvise64 sendfile copy_file_range inotify_init1 dup2 dup3 close_range "
-		"pipe pipe2 socketpair shutdown eventfd2 "
-		/* Threads and children, until those have confined themselves */
-		"clone clone3 fork vfork execve wait4 waitid kill tgkill getppid uname "
-		"arch_prctl set_tid_address set_robust_list rseq membarrier sched_getaffinity "
-		"getpriority clock_getres prlimit64 setrlimit getgroups setgroups setresuid "
-		"setresgid capget capset prctl seccomp ",
-	[OP_CALLS_OF_COURIER] =
-		"socket connect bind getsockname getpeername getsockopt setsockopt sendmmsg "
-		"select pselect6 alarm setitimer "
-		/* As name services and TLS libraries may */
-		"recvmmsg epoll_create1 epoll_ctl epoll_wait epoll_pwait timerfd_create "
-		"timerfd_settime time times mlock munlock ",
+	/* Files */
+	"open openat stat lstat newfstatat statx statfs fstatfs access faccessat "
+	"faccessat2 readlink readlinkat getcwd getdents64 fgetxattr mkdir mkdirat rmdir "
+	"unlink unlinkat rename renameat renameat2 utimensat fsync fdatasync fcntl "
+	"flock fadvise64 sendfile copy_file_range inotify_init1 dup2 dup3 close_range "
+	"pipe pipe2 socketpair shutdown eventfd2 "
+	/* Threads and children, until those have confined themselves */
+	"clone clone3 fork vfork execve wait4 waitid kill tgkill getppid uname "
+	"arch_prctl set_tid_address set_robust_list rseq membarrier sched_getaffinity "
+	"getpriority clock_getres prlimit64 setrlimit getgroups setgroups setresuid "
+	"setresgid capget capset prctl seccomp ";
+static const char courier_calls[] =
+	"socket connect bind getsockname getpeername getsockopt setsockopt sendmmsg "
+	"select pselect6 alarm setitimer "
+	/* As name services and TLS libraries may */
+	"recvmmsg epoll_create1 epoll_ctl epoll_wait epoll_pwait timerfd_create "
+	"timerfd_settime time times mlock munlock ";
+static const char *const free_calls[] = {
+	[OP_CALLS_OF_PARSER] = parser_calls,
+	[OP_CALLS_OF_READER] = reader_calls,
+	[OP_CALLS_OF_COURIER] = courier_calls,
 };
 
 static void answer_open(int signal, siginfo_t *info, void *context)

@@ -29,5 +29,6 @@ bool op_keep_capabilities(op_capabilities wanted);
 
 /* For root: no groups, and the user and group `nobody`. */
 bool op_become_nobody(void);
-/* Root stays the effective user, but op_become_nobody will need no capability, in a child too. */
+/* Root stays the effective user, but op_become_nobody will need no capability, in a child too.
+ * From then on access() speaks for nobody, so ask euidaccess(). */
 bool op_prepare_for_nobody(void);

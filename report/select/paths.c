@@ -1,7 +1,6 @@
 /* From inputs and session: words to sources. */
 #include "report/select/paths.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -49,14 +48,13 @@ static bool read_path(struct op_side_reading *side, const char *path,
 
 	*OP_PUSH(&side->paths) =
 		*names ? op_format("%s (session %s)", path, names) : op_strdup(path);
-	if (!name || sessions->count || faccessat(AT_FDCWD, inside, F_OK, AT_EACCESS) != 0)
+	if (!name || sessions->count || euidaccess(inside, F_OK) != 0)
 		return read_source(side, path, sessions, err);
 	*name++ = '\0';
 
 	OP_AUTO_FREE char *own_samples = op_format("%s/samples", path);
 
-	if (!op_ends_with(real, "/samples") ||
-	    faccessat(AT_FDCWD, own_samples, F_OK, AT_EACCESS) == 0)
+	if (!op_ends_with(real, "/samples") || euidaccess(own_samples, F_OK) == 0)
 		return read_source(side, path, sessions, err);
 	*strrchr(real, '/') = '\0';
 	return read_source(side, *real ? real : "/", &(struct op_words){ .at = &name, .count = 1 },
@@ -73,7 +71,7 @@ static bool read_session_dir(struct op_side_reading *side, const char *path,
 {
 	if (read_path(side, path, sessions, err))
 		return true;
-	if (err->errnum == ENOENT && faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) != 0) {
+	if (err->errnum == ENOENT && euidaccess(path, F_OK) != 0) {
 		op_err_set(err, 0,
 			   "record one with 'sudo opctl --start' or 'opctl --run -- COMMAND', or "
 			   "name its place with --session-dir",

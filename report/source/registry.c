@@ -1,6 +1,5 @@
 /* Every kind of input, in the order that they are tried. */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,7 +26,7 @@ bool op_source_is_foreign(const char *directory)
 
 bool op_source_find(const char *path, const struct op_source **source, struct op_err *err)
 {
-	if (strcmp(path, "-") != 0 && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
+	if (strcmp(path, "-") != 0 && euidaccess(path, R_OK) != 0)
 		return op_fail(err, errno,
 			       errno == EACCES ? "run as its owner, or ask for read permission"
 					       : "check the path",

@@ -184,7 +184,9 @@ pushed() {
 	opctl --tick=1h --push="$url" --start
 	"$app" 0.2
 	opctl --shutdown
-	strace -o calls -e trace=capset,seccomp,openat,setresuid,connect \
+	# Without faccessat2, as before Linux 5.8, the C library would ask on the real user's behalf.
+	strace -o calls -e trace=capset,seccomp,openat,setresuid,connect,faccessat2 \
+		-e inject=faccessat2:error=ENOSYS \
 		oprep --push="$url" --push-config=config --push-resume --step=600
 	equal "$(sed -nE 's/^capset.*permitted=0,.* = 0$/bare/p; s/^seccomp.*FILTER, 0, .len.* = 0$/filtered/p
 		s/^openat.*"samples".*/reads/p; s/^setresuid.65534, 65534, 65534. += 0/nobody/p
