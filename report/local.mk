@@ -2,14 +2,15 @@ bin_PROGRAMS += report/oprep
 report_oprep_SOURCES = report/main.c
 report_oprep_LDADD = $(OPREP_LIBS)
 
-libop_libop_a_SOURCES += libop/waits.h libop/words.c libop/words.h
+libop_libop_a_SOURCES += libop/push/progress.c libop/push/progress.h \
+	libop/push/target.c libop/push/target.h libop/waits.h libop/words.c libop/words.h
 report_liboprep_a_SOURCES += \
 	report/load.c \
 	report/report.c report/report.h \
 	report/request.c report/request.h
 
 dist_man_MANS += doc/man/oprep.1
-dist_doc_DATA += doc/reports.md doc/clusters.md doc/imports.md doc/pictures.md doc/profile.png
+dist_doc_DATA += doc/fleets.md doc/reports.md doc/clusters.md doc/imports.md doc/pictures.md doc/profile.png
 EXTRA_DIST += build-aux/lint-web build-aux/web/.npmrc build-aux/web/eslint.config.js \
 	build-aux/web/package-lock.json build-aux/web/package.json build-aux/web/stylelint.json \
 	build-aux/web/tsconfig.json
@@ -35,4 +36,3 @@ include report/symbols/local.mk
 include report/group/local.mk
 include report/format/local.mk
 include report/view/local.mk
-include report/push/local.mk

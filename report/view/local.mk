@@ -6,6 +6,7 @@ report_liboprep_a_SOURCES += \
 	report/view/imbalance/imbalance.c report/view/imbalance/imbalance.h \
 	report/view/locks/formats.c \
 	report/view/locks/locks.c report/view/locks/locks.h \
+	report/view/push/push.c \
 	report/view/store/directory.h \
 	report/view/store/sessions.c \
 	report/view/store/verify.c \
@@ -23,4 +24,14 @@ report_liboprep_a_SOURCES += \
 	report/view/top/rows.c \
 	report/view/top/screen.c \
 	report/view/top/terminal.c
+endif
+
+if HAVE_PROTOBUF
+if HAVE_CURL
+report_liboprep_a_SOURCES += \
+	report/view/push/courier.c report/view/push/courier.h \
+	report/view/push/order.c report/view/push/order.h \
+	report/view/push/parcels.c report/view/push/parcels.h \
+	report/view/push/series.c report/view/push/series.h
+endif
 endif

@@ -1,10 +1,10 @@
 /* Grouping counts by minute and series, and splitting what is too large. */
-#include "report/push/parcels.h"
+#include "report/view/push/parcels.h"
 
 #include "libop/clock.h"
 #include "report/format/pprof/encode.h"
-#include "report/push/order.h"
-#include "report/push/series.h"
+#include "report/view/push/order.h"
+#include "report/view/push/series.h"
 
 /* The server's limits are 16,000 stacks, 1,000 frames, a burst of 2 MB and 5,000 series. */
 #define MAX_STACKS 16000

@@ -1,5 +1,5 @@
 /* Series' labels, and the JSON of a push request. */
-#include "report/push/series.h"
+#include "report/view/push/series.h"
 
 #include <ctype.h>
 #include <xxhash.h>

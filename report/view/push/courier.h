@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/push/target.h"
-#include "report/push/parcels.h"
+#include "report/view/push/parcels.h"
 
 enum op_delivery {
 	OP_DELIVERED,

@@ -1,5 +1,5 @@
 /* Sorting counts by a hash of their content. */
-#include "report/push/order.h"
+#include "report/view/push/order.h"
 
 #include <string.h>
 #include <xxhash.h>

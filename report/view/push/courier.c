@@ -1,5 +1,5 @@
 /* HTTP through libcurl. */
-#include "report/push/courier.h"
+#include "report/view/push/courier.h"
 
 #define CURL_DISABLE_TYPECHECK /* its macros would call the functions directly */
 #include <curl/curl.h>

@@ -13,7 +13,7 @@
 #include "libop/store/reader.h"
 #include "libop/store/session.h"
 #include "report/format/pprof/encode.h"
-#include "report/push/courier.h"
+#include "report/view/push/courier.h"
 
 /* A batch is stamped with its start, and takes a while to arrive. */
 #define AGE_MARGIN (3 * OP_MINUTE)
