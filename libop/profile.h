@@ -213,6 +213,11 @@ OP_ROW_READER(gap, gaps)
 OP_ROW_READER(figure, figures)
 OP_ROW_READER(fact, facts)
 
+static inline const char *op_path_of_image(const struct op_profile *profile, op_id image)
+{
+	return op_text(profile, op_image_at(profile, image)->path);
+}
+
 /* Slices, events, images and gaps go in by op_table_add. These add the rest. */
 void op_add_count(struct op_profile *profile, const struct op_count_key *key, uint64_t samples,
 		  uint64_t weight);

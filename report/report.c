@@ -54,7 +54,7 @@ char *op_report_event_name(const struct op_report *report, op_id event)
 
 const char *op_report_image_name(const struct op_report *report, op_id image)
 {
-	const char *path = op_text(report->profile, op_image_at(report->profile, image)->path);
+	const char *path = op_path_of_image(report->profile, image);
 
 	return report->request->long_filenames ? path : op_base_name(path);
 }

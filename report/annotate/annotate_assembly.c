@@ -37,7 +37,7 @@ static void print_heading(const struct printer *self, op_id image,
 
 	print_blank(self, 1);
 	op_print_margin(self->annotation, NULL, self->out);
-	op_print_text(self->out, op_text(profile, op_image_at(profile, image)->path));
+	op_print_text(self->out, op_path_of_image(profile, image));
 	fputs(":     file format ", self->out);
 	op_print_text(self->out, listing->format);
 	fputc('\n', self->out);

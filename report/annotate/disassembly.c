@@ -46,7 +46,7 @@ static void failed(void *context, size_t index, const char *reason)
 	const struct op_profile *profile = work->names->profile;
 
 	op_note(work->notes, "%s cannot be disassembled: %s",
-		op_text(profile, op_image_at(profile, batch_at(work, index)->image)->path), reason);
+		op_path_of_image(profile, batch_at(work, index)->image), reason);
 }
 
 static const char *take_text(struct op_disassembly *disassembly, struct op_cursor *message)

@@ -25,11 +25,6 @@ struct gmon {
 	uint64_t low, high;
 };
 
-static const char *path_of(const struct op_profile *profile, op_id image)
-{
-	return op_text(profile, op_image_at(profile, image)->path);
-}
-
 /* The only image, or else the only program's own. */
 static bool choose_image(const struct op_report *report, op_id *image, struct op_err *err)
 {
@@ -52,10 +47,11 @@ static bool choose_image(const struct op_report *report, op_id *image, struct op
 		return op_fail(
 			err, 0, "choose one, as with lib-image:PATH",
 			"gmon holds one binary, but the samples are in %s, %s and maybe more",
-			path_of(profile, first->image), path_of(profile, other_image));
+			op_path_of_image(profile, first->image),
+			op_path_of_image(profile, other_image));
 	if (other_image)
 		op_note(report->notes, "gmon holds one binary, so samples outside %s are left out",
-			path_of(profile, *image));
+			op_path_of_image(profile, *image));
 	return true;
 }
 
@@ -167,7 +163,7 @@ static void put_arcs(const struct gmon *gmon, struct op_buffer *out)
 
 static bool write_records(struct gmon *gmon, FILE *out, struct op_err *err)
 {
-	const char *path = path_of(gmon->report->profile, gmon->image);
+	const char *path = op_path_of_image(gmon->report->profile, gmon->image);
 	OP_AUTO_BUFFER struct op_buffer bytes = { 0 };
 	uint64_t written = 0;
 
@@ -207,7 +203,8 @@ static bool write_gmon(struct op_report *report, FILE *out, struct op_err *err)
 	gmon.address_size = op_names_address_size(report->names, gmon.image);
 	if (!gmon.address_size)
 		return op_fail(err, 0, "say where it is with --image-path, --root or --vmlinux",
-			       "gmon needs the ELF file of %s", path_of(profile, gmon.image));
+			       "gmon needs the ELF file of %s",
+			       op_path_of_image(profile, gmon.image));
 	op_table_init(&gmon.bins, sizeof(struct bin), sizeof(uint64_t));
 	op_table_init(&gmon.arcs, sizeof(struct arc), 2 * sizeof(uint64_t));
 	fill_bins(&gmon);

@@ -122,7 +122,7 @@ static void print_routine(struct writer *writer, const char *prefix, op_id routi
 	else if (routine > writer->truncated)
 		image = routine - writer->truncated - 1;
 
-	const char *path = op_text(report->profile, op_image_at(report->profile, image)->path);
+	const char *path = op_path_of_image(report->profile, image);
 
 	if (routine < writer->truncated)
 		name = op_frame_name(report, routine);

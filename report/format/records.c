@@ -92,9 +92,7 @@ static json_object *start_record(const struct op_rows *rows, op_id row, const ch
 	op_json_add_text(record, "event", event);
 	for (size_t i = 0; i < keys->count; i++)
 		add_label(record, keys->at[i], op_row_label(rows, row, keys->at[i]));
-	op_json_add_text(
-		record, "app",
-		op_text(profile, op_image_at(profile, op_row_at(rows, row)->key.app)->path));
+	op_json_add_text(record, "app", op_path_of_image(profile, op_row_at(rows, row)->key.app));
 	add_code(record, rows, row);
 	return record;
 }

@@ -36,7 +36,7 @@ static const char *app_path(const struct op_rows *rows, op_id row)
 {
 	const struct op_profile *profile = rows->report->profile;
 
-	return op_text(profile, op_image_at(profile, op_row_at(rows, row)->key.app)->path);
+	return op_path_of_image(profile, op_row_at(rows, row)->key.app);
 }
 
 static void fit_row(struct op_layout *layout, const struct op_rows *rows, op_id row)

@@ -31,7 +31,7 @@ static const char *path_of(const struct op_rows *rows, op_id image)
 {
 	const struct op_profile *profile = rows->report->profile;
 
-	return op_text(profile, op_image_at(profile, image)->path);
+	return op_path_of_image(profile, image);
 }
 
 static int compare_images(const struct op_rows *rows, op_id a, op_id b)

@@ -12,7 +12,7 @@ struct op_mapped_stack {
 
 static const char *image_path(const struct op_profile *profile, op_id image)
 {
-	return image ? op_text(profile, op_image_at(profile, image)->path) : "[unknown]";
+	return image ? op_path_of_image(profile, image) : "[unknown]";
 }
 
 char *op_frame_name(const struct op_report *report, op_id id)

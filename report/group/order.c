@@ -28,9 +28,7 @@ static int compare_images(const struct op_ranked *a, op_id a_image, const struct
 	int order = strcmp(op_report_image_name(a->rows->report, a_image),
 			   op_report_image_name(b->rows->report, b_image));
 
-	return order ? order
-		     : strcmp(op_text(x, op_image_at(x, a_image)->path),
-			      op_text(y, op_image_at(y, b_image)->path));
+	return order ? order : strcmp(op_path_of_image(x, a_image), op_path_of_image(y, b_image));
 }
 
 static int compare_functions(const struct op_function *a, const struct op_function *b,

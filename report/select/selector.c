@@ -36,7 +36,7 @@ struct counting {
 static unsigned judge_image(const struct op_piece_work *piece, op_id image)
 {
 	const struct op_spec *spec = piece->selector->spec;
-	const char *path = op_text(piece->from, op_image_at(piece->from, image)->path);
+	const char *path = op_path_of_image(piece->from, image);
 	unsigned verdict = JUDGED;
 
 	if (op_match_path(&spec->images_excluded, path))

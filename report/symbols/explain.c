@@ -24,7 +24,7 @@ static const char *const fault_advice[OP_IMAGE_FAULTS] = {
 
 static const char *path_of(const struct op_names *names, op_id image)
 {
-	return op_text(names->profile, op_image_at(names->profile, image)->path);
+	return op_path_of_image(names->profile, image);
 }
 
 static bool wants_package(const struct op_names *names, const struct culprit *culprit)

@@ -44,7 +44,7 @@ char *op_unnamed_label(const char *path, struct op_elfaddr start)
 
 static char *label_of(const struct op_profile *profile, const struct op_function *function)
 {
-	const char *path = op_text(profile, op_image_at(profile, function->image)->path);
+	const char *path = op_path_of_image(profile, function->image);
 
 	if (function->demangled)
 		return op_strdup(function->demangled);
@@ -114,8 +114,7 @@ static void failed(void *context, size_t index, const char *reason)
 	const struct op_profile *profile = self->names->profile;
 	struct op_image_names *image = self->queue.at[index];
 
-	op_note(&self->notes[index], "%s has no %s: %s",
-		op_text(profile, op_image_at(profile, image->image)->path),
+	op_note(&self->notes[index], "%s has no %s: %s", op_path_of_image(profile, image->image),
 		image->named ? "lines" : "names", reason);
 	if (!image->named)
 		image->basis = OP_BASIS_DAMAGED;

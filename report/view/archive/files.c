@@ -166,7 +166,7 @@ static void failed(void *context, size_t index, const char *reason)
 	const struct op_profile *profile = finding->report->profile;
 
 	op_note(finding->report->notes, "the archive may lack files that name %s: %s",
-		op_text(profile, op_image_at(profile, finding->images[index])->path), reason);
+		op_path_of_image(profile, finding->images[index]), reason);
 }
 
 bool op_naming_files_find(const struct op_report *report, const op_id *images, size_t count,

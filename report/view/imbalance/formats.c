@@ -25,7 +25,7 @@ static const char *image_of(const struct op_report *report, const struct op_spre
 {
 	op_id image = function_of(report, spread)->image;
 
-	return op_text(report->profile, op_image_at(report->profile, image)->path);
+	return op_path_of_image(report->profile, image);
 }
 
 static bool is_shown(const struct op_imbalance *imbalance, const struct op_spread *spread,

@@ -29,7 +29,7 @@ struct tally {
 
 static bool is_mpi_library(const struct op_profile *profile, op_id image)
 {
-	const char *name = op_base_name(op_text(profile, op_image_at(profile, image)->path));
+	const char *name = op_base_name(op_path_of_image(profile, image));
 
 	for (size_t i = 0; i < OP_LENGTH(mpi_libraries); i++)
 		if (!fnmatch(mpi_libraries[i], name, 0))

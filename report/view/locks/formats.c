@@ -23,7 +23,7 @@ static const char *address_of(const struct op_locks *locks, const struct op_fute
 
 static const char *app_of(const struct op_report *report, const struct op_futex *lock)
 {
-	return op_text(report->profile, op_image_at(report->profile, lock->key.app)->path);
+	return op_path_of_image(report->profile, lock->key.app);
 }
 
 typedef OP_ARRAY(const char *) frame_names;

@@ -30,7 +30,7 @@ static bool is_left_out(const char *key)
 static const char *service_of(const struct op_profile *profile, const struct op_count_key *key)
 {
 	const char *cgroup = op_label_value(profile, key->labels, "cgroup");
-	const char *app = op_base_name(op_text(profile, op_image_at(profile, key->app)->path));
+	const char *app = op_base_name(op_path_of_image(profile, key->app));
 
 	if (cgroup && *cgroup && *cgroup != '/' && !op_ends_with(cgroup, ".scope"))
 		return cgroup;

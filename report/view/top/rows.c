@@ -46,7 +46,7 @@ op_id op_top_event(const struct op_top *top)
 
 static const char *path_of(const struct op_top *top, op_id image)
 {
-	return op_text(top->report->profile, op_image_at(top->report->profile, image)->path);
+	return op_path_of_image(top->report->profile, image);
 }
 
 static bool is_within(const struct op_top *top, enum op_top_level level, op_id image)
