@@ -16,6 +16,14 @@
 
 enum op_machine { OP_MACHINE_NONE, OP_MACHINE_X86_64, OP_MACHINE_I386, OP_MACHINE_ARM64 };
 
+#if defined(__x86_64__)
+#define OP_THIS_MACHINE OP_MACHINE_X86_64
+#elif defined(__aarch64__)
+#define OP_THIS_MACHINE OP_MACHINE_ARM64
+#else
+#define OP_THIS_MACHINE OP_MACHINE_NONE
+#endif
+
 /* A task's user-mode state, as the kernel copied it. */
 struct op_user_state {
 	enum op_machine machine;    /* OP_MACHINE_NONE when there is none */

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <sys/uio.h>
 
-#include "daemon/backend/perf/decode.h"
 #include "daemon/thread.h"
 #include "daemon/waits/causes.h"
 #include "libop/file.h"

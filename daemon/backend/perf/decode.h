@@ -5,14 +5,6 @@
 
 #include "daemon/record.h"
 
-#if defined(__x86_64__)
-#define OP_THIS_MACHINE OP_MACHINE_X86_64
-#elif defined(__aarch64__)
-#define OP_THIS_MACHINE OP_MACHINE_ARM64
-#else
-#define OP_THIS_MACHINE OP_MACHINE_NONE
-#endif
-
 /* What an event's attributes say about the shape of its records. */
 struct op_perf_layout {
 	uint64_t sample_type, read_format, branch_sample_type, user_registers;
