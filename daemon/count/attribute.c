@@ -245,7 +245,9 @@ void op_attributor_init(struct op_attributor *attributor, const struct op_plan *
 					 .input = plan->input };
 
 	*attributor = (struct op_attributor){
-		.sink = { accept_record, op_shards_share, op_shards_gather },
+		.sink = { .accept = accept_record,
+			  .share = op_shards_share,
+			  .gather = op_shards_gather },
 		.plan = plan,
 		.plan_version = 1,
 		.round = { 1, now },

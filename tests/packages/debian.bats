@@ -47,7 +47,7 @@ install_opkit() {
 @test "opkit recommends the libraries that it loads at first use" {
 	recommended=$(dpkg-deb -f opkit.deb Recommends)
 	for soname in $(loaded_libraries); do
-		contains "$recommended" "$(dpkg-query -S "*/$soname" | sed -n '1s/:.*//p') "
+		contains "$recommended" "$(dpkg-query -S "*/$soname" | sed -n '1s/:.*//p')"
 	done
 	contains "$recommended" libarchive
 }
