@@ -6,6 +6,7 @@
 
 #define MAX_STRING_BYTES (256 << 20)
 #define MAX_LABELS_IN_SET 1024
+#define MAX_FRAMES_IN_STACK (1 << 17) /* twice the deepest --callgraph */
 #define PLACE(table) offsetof(struct op_profile, table)
 
 /* Each refers only to those before it. */
@@ -110,13 +111,17 @@ static bool fill_table(struct op_table *table, const struct op_stored_rows *rows
 	return true;
 }
 
-static bool label_sets_are_short(const struct op_profile *profile)
+/* Of a table whose rows each name an earlier one, by the id at `link`. */
+static bool chains_are_short(const struct op_table *table, size_t link, unsigned most)
 {
-	OP_AUTO_FREE unsigned *sizes = op_alloc((size_t)profile->labels.count + 1, sizeof(*sizes));
+	if (table->count <= most)
+		return true;
 
-	OP_EACH(id, &profile->labels) {
-		sizes[id] = sizes[op_label_at(profile, id)->rest] + 1;
-		if (sizes[id] > MAX_LABELS_IN_SET)
+	OP_AUTO_FREE unsigned *lengths = op_alloc((size_t)table->count + 1, sizeof(*lengths));
+
+	OP_EACH(id, table) {
+		lengths[id] = lengths[*(op_id *)((char *)op_table_row(table, id) + link)] + 1;
+		if (lengths[id] > most)
 			return false;
 	}
 	return true;
@@ -152,7 +157,8 @@ bool op_take_index(struct op_decoder *decoder, const struct op_envelope *envelop
 		decoder->limits[stored] = (op_id)rows.count;
 	}
 	decoder->limits[OP_STORED_FRAMES] = UINT32_MAX;
-	return label_sets_are_short(profile) &&
+	return chains_are_short(&profile->labels, offsetof(struct op_label_row, rest),
+				MAX_LABELS_IN_SET) &&
 	       op_take_rows(envelope, OP_STORED_TOTALS, decoder->limits, &decoder->totals);
 }
 
@@ -165,6 +171,8 @@ bool op_take_stacks(struct op_decoder *decoder, const struct op_envelope *envelo
 		return false;
 	decoder->limits[OP_STORED_FRAMES] = profile->frames.count - before;
 	decoder->has_stacks =
+		chains_are_short(&profile->frames, offsetof(struct op_frame_row, caller),
+				 MAX_FRAMES_IN_STACK) &&
 		op_append_rows(envelope, OP_STORED_ARCS, decoder->limits, &profile->arcs);
 	if (!decoder->has_stacks) {
 		profile->frames.count = before;
