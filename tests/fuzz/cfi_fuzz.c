@@ -1,7 +1,6 @@
 /* Any bytes as an ELF file: what opd-cfi makes of them must be a table that opd accepts. */
 #include "daemon/unwind/cfi/draft.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -5,8 +5,7 @@
 #include "daemon/service/server.h"
 #include "libop/clock.h"
 #include "libop/file.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 /* A socket on which these bytes have arrived, and no more will. */
 static int socket_with(const uint8_t *data, size_t size)

@@ -1,13 +1,12 @@
 /* Any bytes as a perf map and as a jitdump. */
 #include "daemon/images/jit_code.h"
 #include "libop/file.h"
+#include "tests/fuzz/fuzz.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	OP_AUTO_SYMBOL_WRITER struct op_symbol_writer *list = op_symbol_writer_create();
-	OP_AUTO_STREAM FILE *file = size ? fmemopen((void *)bytes, size, "r") : NULL;
+	OP_AUTO_STREAM FILE *file = size ? fmemopen((void *)data, size, "r") : NULL;
 	struct op_jit_code code;
 
 	if (!file)

@@ -1,15 +1,14 @@
 /* Any bytes as an OProfile sample file. Its path comes first, and ends with a zero byte. */
 #include "report/source/oprofile/oprofile.h"
+#include "tests/fuzz/fuzz.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const usual_paths[] = {
 		"{root}/a/{dep}/{kern}/b/E.1.0.all.all.0",
 		"{root}/a/{dep}/{anon:anon}/1.0x1.0x2/{cg}/{root}/b/E.1.0.1.1.all",
 	};
-	struct op_cursor file = op_cursor_over(bytes, size);
+	struct op_cursor file = op_cursor_over(data, size);
 	OP_AUTO_NOTES struct op_notes notes = { 0 };
 	const char *path = op_take_string(&file);
 	struct op_oprofile_import import;

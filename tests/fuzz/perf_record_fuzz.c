@@ -2,8 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/backend/perf/decode.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 static void check_within(struct op_cursor whole, const void *start, size_t size)
 {

@@ -3,10 +3,9 @@
 
 #include "daemon/backend/backend.h"
 #include "libop/file.h"
+#include "tests/fuzz/fuzz.h"
 
 extern const struct op_backend op_perfdata_backend;
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 struct checker {
 	struct op_sink sink;
@@ -41,7 +40,7 @@ static bool check(struct op_sink *sink, const struct op_record *record)
 	return true;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct op_event events[OP_MAX_EVENTS];
 	OP_AUTO_CLOSE int fd = memfd_create("recording", 0);
@@ -53,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct op_err err;
 	void *self;
 
-	if (op_write_all(fd, bytes, size) && op_perfdata_backend.open(&plan, &self, &err)) {
+	if (op_write_all(fd, data, size) && op_perfdata_backend.open(&plan, &self, &err)) {
 		op_perfdata_backend.drain(self, &checker.sink, &err);
 		op_perfdata_backend.close(self);
 	}

@@ -2,8 +2,7 @@
 #include "daemon/backend/replay/script.h"
 #include "daemon/process/procfs.h"
 #include "libop/file.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,8 +1,7 @@
 /* The settings file: any bytes are read or refused, and what is written back means the same. */
 #include "libop/settings/file.h"
 #include "libop/settings/table.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 /* Every setting, as changes that would bring it about. */
 static void list_all(const struct op_settings *settings, op_setting_changes *changes)
@@ -28,13 +27,13 @@ static bool read_all(const struct op_buffer *text, op_setting_changes *changes)
 	return true;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	OP_AUTO_BUFFER struct op_buffer text = { 0 }, edited = { 0 };
 	OP_AUTO_WORDS op_setting_changes before = { 0 }, after = { 0 };
 	struct op_err err;
 
-	op_put(&text, bytes, size);
+	op_put(&text, data, size);
 	if (!read_all(&text, &before) ||
 	    !op_settings_edit(&text, "settings", &before, &edited, &err))
 		return 0;

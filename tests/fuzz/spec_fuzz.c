@@ -4,10 +4,9 @@
 #include "libop/clock.h"
 #include "report/select/selector.h"
 #include "report/select/spec.h"
+#include "tests/fuzz/fuzz.h"
 
 #define MAX_WORDS 32
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 /* The last word is also the sample's cgroup. */
 static void apply(const struct op_request *request, const struct op_spec *spec, const char *cgroup)
@@ -36,9 +35,9 @@ static void apply(const struct op_request *request, const struct op_spec *spec, 
 	op_selector_free(&selector);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	OP_AUTO_FREE char *text = op_strndup(size ? (const char *)bytes : "", size);
+	OP_AUTO_FREE char *text = op_strndup(size ? (const char *)data : "", size);
 	OP_AUTO_WORDS struct op_words words = { 0 };
 	OP_AUTO_REQUEST struct op_request request;
 	struct op_spec_times times = { .now = 20000 * OP_DAY };

@@ -3,8 +3,7 @@
 #include "report/symbols/eh_frame.h"
 #include "report/symbols/gopclntab.h"
 #include "report/symbols/resolved.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 static void read_go_table(struct op_cursor input, struct op_elfaddr text, struct op_extents *found)
 {
@@ -36,9 +35,9 @@ static void take_answers(struct op_cursor input)
 	op_names_explain(names, &notes);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct op_cursor input = op_cursor_over(bytes, size);
+	struct op_cursor input = op_cursor_over(data, size);
 	struct op_elfaddr address = { 0x1000 };
 	struct op_extents extents = { 0 };
 	uint8_t choice = op_take_u8(&input);

@@ -1,8 +1,7 @@
 /* Any bytes as registers, a chain, a stack and a table: the walk must stay within them all. */
 #include "daemon/unwind/step.h"
 #include "libop/memory.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 static void walk_with(const struct op_rules *rules, const struct op_sample *sample)
 {

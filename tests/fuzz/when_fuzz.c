@@ -2,8 +2,7 @@
 #include "libop/clock.h"
 #include "libop/memory.h"
 #include "libop/when.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
