@@ -39,6 +39,19 @@ say() {
 	as_user "$1" socat -t 30 -s - "UNIX-CONNECT:$socket" <"$WORK/request" 2>/dev/null
 }
 
+# behind_its_back PID SCRIPT: Alice runs it while the daemon stands still, and so cannot make anew
+# what she moves away.
+behind_its_back() {
+	kill -STOP "$1"
+	eventually 20 is_stopped "$1"
+	as_user "$ALICE" sh -ec "$2"
+	kill -CONT "$1"
+}
+
+is_stopped() {
+	[[ $(of_threads "$1" State) == T ]]
+}
+
 # sample_in PROGRAM FUNCTION
 sample_in() {
 	replay <<-EOF
@@ -148,13 +161,13 @@ sample_in() {
 	background opd --session-dir=alice/store --foreground --tick=100ms 2>log
 	pid=$!
 	eventually 30 grep -q ready log
-	as_user "$ALICE" sh -c 'cd alice; mv store old; mkdir -p store/samples store/images'
-	rm -r alice/old
+	behind_its_back "$pid" 'cd alice; mv store old; mkdir -p store/samples store/images'
+	eventually 20 rm -r alice/old
 	./hot 400
 	equal "$(find alice/store -mindepth 2)" ""
 	mkdir vault/{samples,images}
 	VAULT=$(vault_state)
-	as_user "$ALICE" sh -c "cd alice; mv store old; ln -s $WORK/vault store"
+	behind_its_back "$pid" "cd alice; mv store old; ln -s $WORK/vault store"
 	./hot 400
 	kill "$pid"
 	wait "$pid" || true
@@ -175,7 +188,7 @@ sample_in() {
 	rm session/{settings,opd.log}
 	for name in opd.log push; do as_user "$ALICE" ln -s "$WORK/vault/secret" "session/$name"; done
 	opctl --start
-	as_user "$ALICE" sh -c "cd session; mv images old; ln -s $WORK/vault images"
+	behind_its_back "$(daemon_pid)" "cd session; mv images old; ln -s $WORK/vault images"
 	./hot 200
 	opctl --shutdown
 	vault_is_untouched
