@@ -6,8 +6,8 @@
 
 #include "libop/bytes.h"
 #include "libop/text.h"
-#include "report/annotate/disassembly.h"
-#include "report/annotate/sources.h"
+#include "report/symbols/listing/disassembly.h"
+#include "report/symbols/listing/sources.h"
 
 #define CONTEXT_LINES 3
 #define LONGEST_SKIP 12 /* a shorter run of lines without code is shown, not skipped */

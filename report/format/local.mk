@@ -7,6 +7,7 @@ report_liboprep_a_SOURCES += \
 	report/format/excerpt.c report/format/excerpt.h \
 	report/format/folded.c \
 	report/format/format.h \
+	report/format/gmon.c \
 	report/format/html/code.c report/format/html/code.h \
 	report/format/html/data.c \
 	report/format/html/draft.c \

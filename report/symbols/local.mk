@@ -25,12 +25,9 @@ report_liboprep_a_SOURCES += \
 endif
 
 report_liboprep_a_SOURCES += \
-	report/annotate/annotate_assembly.c report/annotate/annotate_source.c \
-	report/annotate/annotation.c report/annotate/annotation.h \
-	report/annotate/decode.c report/annotate/decode.h \
-	report/annotate/disassembly.c report/annotate/disassembly.h \
-	report/annotate/gmon.c \
-	report/annotate/sources.c report/annotate/sources.h
+	report/symbols/listing/decode.c report/symbols/listing/decode.h \
+	report/symbols/listing/disassembly.c report/symbols/listing/disassembly.h \
+	report/symbols/listing/sources.c report/symbols/listing/sources.h
 
 check_PROGRAMS += tests/unit/jobs_test tests/unit/sandbox_test tests/unit/symbols_test
 FUZZERS += tests/fuzz/symbols_fuzz

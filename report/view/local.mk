@@ -1,4 +1,7 @@
 report_liboprep_a_SOURCES += \
+	report/view/annotate/annotation.c report/view/annotate/annotation.h \
+	report/view/annotate/assembly.c \
+	report/view/annotate/source.c \
 	report/view/archive/files.c report/view/archive/files.h \
 	report/view/archive/gather.c \
 	report/view/archive/write.c \

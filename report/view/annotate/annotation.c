@@ -1,5 +1,5 @@
 /* --annotate: sums the samples by function, address, file and line, and prints the margin. */
-#include "report/annotate/annotation.h"
+#include "report/view/annotate/annotation.h"
 
 #include <inttypes.h>
 

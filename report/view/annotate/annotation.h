@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libop/bytes.h"
-#include "report/annotate/sources.h"
 #include "report/group/classes.h"
+#include "report/symbols/listing/sources.h"
 
 enum op_spot_kind {
 	OP_SPOT_IMAGE,

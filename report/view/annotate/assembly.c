@@ -1,9 +1,9 @@
 /* Instructions with their samples in the margin, as opannotate --assembly prints them. */
 #include <inttypes.h>
 
-#include "report/annotate/annotation.h"
-#include "report/annotate/disassembly.h"
 #include "report/format/format.h"
+#include "report/symbols/listing/disassembly.h"
+#include "report/view/annotate/annotation.h"
 
 #define MOST_BY_HEAT 50 /* an image with more functions is listed by address, as in opannotate */
 #define LINES_OF_CONTEXT 5

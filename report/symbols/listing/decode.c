@@ -1,5 +1,5 @@
 /* Runs libopcodes over an image's functions. */
-#include "report/annotate/decode.h"
+#include "report/symbols/listing/decode.h"
 
 #if HAVE_OPCODES
 #include <dis-asm.h>

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "libop/file.h"
-#include "report/annotate/annotation.h"
 #include "report/format/format.h"
+#include "report/view/annotate/annotation.h"
 
 /* A line that has samples, or that opens a function with some. */
 struct mark {

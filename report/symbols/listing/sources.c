@@ -1,5 +1,5 @@
 /* Finds and reads source files. Their paths come from binaries that anyone may have written. */
-#include "report/annotate/sources.h"
+#include "report/symbols/listing/sources.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* Has one child per image disassemble its functions, and keeps the listings. */
-#include "report/annotate/disassembly.h"
+#include "report/symbols/listing/disassembly.h"
 
-#include "report/annotate/decode.h"
+#include "report/symbols/listing/decode.h"
 
 struct listing_row {
 	op_id function;
