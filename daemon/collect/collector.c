@@ -10,7 +10,7 @@
 #include "daemon/log.h"
 #include "libop/control/tokens.h"
 
-static const struct op_job plain_job = { .reply_fd = -1 };
+static const struct op_store_job plain_job = { .reply_fd = -1 };
 
 static void list_tokens(const struct op_collector *collector, struct op_notes *tokens)
 {
@@ -91,8 +91,8 @@ bool op_collector_finish(struct op_collector *collector, struct op_err *err)
 	/* A daemon that never got going leaves no trace in the store. */
 	if (collector->running || collector->options->paused ||
 	    collector->sampler.attributor.tick->number > 1)
-		op_collector_stop(collector,
-				  (struct op_job){ .errand = OP_ERRAND_SEAL, .reply_fd = -1 });
+		op_collector_stop(collector, (struct op_store_job){ .errand = OP_ERRAND_SEAL,
+								    .reply_fd = -1 });
 	op_images_wind_down(collector->sampler.attributor.images);
 
 	bool stored = op_publisher_destroy(collector->publisher, err);
@@ -180,12 +180,12 @@ bool op_collector_join(struct op_collector *collector, uint32_t rank, pid_t prog
 	return true;
 }
 
-void op_collector_flush(struct op_collector *collector, struct op_job job)
+void op_collector_flush(struct op_collector *collector, struct op_store_job job)
 {
 	op_collector_end_tick(collector, job, NULL);
 }
 
-void op_collector_stop(struct op_collector *collector, struct op_job job)
+void op_collector_stop(struct op_collector *collector, struct op_store_job job)
 {
 	op_collector_end_tick(collector, job, "paused");
 	op_notes_free(&collector->plan.warnings);
@@ -318,8 +318,8 @@ void op_collector_tick(struct op_collector *collector)
 	bool due = now >= tick_end(collector) || now < collector->opened.wall;
 
 	if (due && collector->ranks.job && op_ranks_publish_now(&collector->ranks))
-		op_collector_flush(collector,
-				   (struct op_job){ .errand = OP_ERRAND_SEAL, .reply_fd = -1 });
+		op_collector_flush(collector, (struct op_store_job){ .errand = OP_ERRAND_SEAL,
+								     .reply_fd = -1 });
 	else if (due)
 		op_collector_flush(collector, plain_job);
 	op_pusher_tick(&collector->pusher, collector->plan.session_dir, &collector->settings);

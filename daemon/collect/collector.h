@@ -55,8 +55,8 @@ bool op_collector_configure(struct op_collector *collector, struct op_notes *not
 void op_collector_obey_tokens(struct op_collector *collector);
 void op_collector_warnings(const struct op_collector *collector, struct op_notes *warnings);
 /* Each ends the tick, and posts it with `job`. The second also pauses. */
-void op_collector_flush(struct op_collector *collector, struct op_job job);
-void op_collector_stop(struct op_collector *collector, struct op_job job);
+void op_collector_flush(struct op_collector *collector, struct op_store_job job);
+void op_collector_stop(struct op_collector *collector, struct op_store_job job);
 
 /* Samples the process `program` as a rank of the job, from its next exec. */
 bool op_collector_join(struct op_collector *collector, uint32_t rank, pid_t program, pid_t runner,
@@ -71,7 +71,7 @@ void op_collector_cpus_changed(struct op_collector *collector);
 bool op_collector_alerted(struct op_collector *collector);
 
 /* ticking.c. Ends the tick, and closes the backend if `gap_reason` says why. */
-void op_collector_end_tick(struct op_collector *collector, struct op_job job,
+void op_collector_end_tick(struct op_collector *collector, struct op_store_job job,
 			   const char *gap_reason);
 /* The backend has opened, so the gap is over. */
 void op_collector_end_gap(struct op_collector *collector);

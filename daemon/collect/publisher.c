@@ -12,7 +12,7 @@
 #define RECORDING_IMAGE_PATIENCE (5 * OP_MINUTE)
 
 struct queued_job {
-	struct op_job job;
+	struct op_store_job job;
 	size_t bytes;
 	int64_t deadline; /* from its posting, so that one hung file cannot build up a backlog */
 };
@@ -90,7 +90,7 @@ static bool append(struct op_publisher *publisher, const struct queued_job *queu
 	return true;
 }
 
-static bool move_session(struct op_publisher *publisher, const struct op_job *job,
+static bool move_session(struct op_publisher *publisher, const struct op_store_job *job,
 			 struct op_notes *notes, struct op_err *err)
 {
 	const char *dir = publisher->setup.session_dir;
@@ -121,8 +121,8 @@ static void record_outcome(struct op_publisher *publisher, bool done, const stru
 	publisher->failed = !done || (publisher->failed && !publisher->live);
 }
 
-static void share_state(struct op_publisher *publisher, const struct op_job *job, bool appended,
-			bool done)
+static void share_state(struct op_publisher *publisher, const struct op_store_job *job,
+			bool appended, bool done)
 {
 	OP_HOLD(&publisher->monitor);
 	if (!appended)
@@ -139,7 +139,7 @@ static void share_state(struct op_publisher *publisher, const struct op_job *job
 
 static void run_job(struct op_publisher *publisher, struct queued_job *queued)
 {
-	struct op_job *job = &queued->job;
+	struct op_store_job *job = &queued->job;
 	OP_AUTO_NOTES struct op_notes notes = { 0 };
 	struct op_err err;
 	bool appended = !job->tick || append(publisher, queued, &err), done = appended;
@@ -217,7 +217,7 @@ bool op_publisher_create(const struct op_writer_setup *setup, bool live,
 	return true;
 }
 
-void op_publisher_post(struct op_publisher *publisher, struct op_job job)
+void op_publisher_post(struct op_publisher *publisher, struct op_store_job job)
 {
 	struct queued_job queued = {
 		.job = job,

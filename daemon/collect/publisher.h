@@ -13,7 +13,7 @@ enum op_errand {
 };
 
 /* The tick is appended, and then the errand is run. The publisher owns all of it. */
-struct op_job {
+struct op_store_job {
 	struct op_tick *tick; /* or NULL */
 	enum op_errand errand;
 	char *name;   /* to save as */
@@ -27,7 +27,7 @@ bool op_publisher_create(const struct op_writer_setup *setup, bool live,
 			 struct op_publisher **publisher, struct op_err *err);
 /* New budgets and readers, from the next job on. */
 void op_publisher_configure(struct op_publisher *publisher, const struct op_writer_setup *setup);
-void op_publisher_post(struct op_publisher *publisher, struct op_job job);
+void op_publisher_post(struct op_publisher *publisher, struct op_store_job job);
 /* Whether the queue is at its bound. */
 bool op_publisher_is_behind(struct op_publisher *publisher);
 size_t op_publisher_jobs(struct op_publisher *publisher);

@@ -41,7 +41,7 @@ static void publish(struct player *player, int64_t to, enum op_errand errand)
 			    plan->recording.cpu_model);
 	op_publisher_wait_for_room(player->publisher);
 	op_publisher_post(player->publisher,
-			  (struct op_job){ .tick = tick, .errand = errand, .reply_fd = -1 });
+			  (struct op_store_job){ .tick = tick, .errand = errand, .reply_fd = -1 });
 }
 
 static void advance(struct player *player, int64_t time)

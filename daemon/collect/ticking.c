@@ -143,7 +143,7 @@ static void relieve_memory(struct op_collector *collector)
 	malloc_trim(0);
 }
 
-static struct op_tick *cut(struct op_collector *collector, const struct op_job *job,
+static struct op_tick *cut(struct op_collector *collector, const struct op_store_job *job,
 			   const char *gap_reason)
 {
 	struct op_sampler *sampler = &collector->sampler;
@@ -177,7 +177,7 @@ static struct op_tick *cut(struct op_collector *collector, const struct op_job *
 	return NULL;
 }
 
-void op_collector_end_tick(struct op_collector *collector, struct op_job job,
+void op_collector_end_tick(struct op_collector *collector, struct op_store_job job,
 			   const char *gap_reason)
 {
 	size_t troubles = collector->troubles.count;

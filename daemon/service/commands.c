@@ -13,7 +13,7 @@
 struct command {
 	const char *name;
 	void (*run)(struct op_collector *collector, const struct command *command,
-		    struct op_request *request);
+		    struct op_client_request *request);
 	enum op_errand errand;
 	bool for_readers, for_ranks;
 };
@@ -41,7 +41,7 @@ static void add_counts(json_object *reply, struct op_ledger ledger, uint64_t unw
 }
 
 static void status(struct op_collector *collector, const struct command *command,
-		   struct op_request *request)
+		   struct op_client_request *request)
 {
 	OP_AUTO_JSON json_object *reply = op_reply_create(NULL, NULL);
 	OP_AUTO_NOTES struct op_notes warnings = { 0 };
@@ -70,17 +70,18 @@ static void status(struct op_collector *collector, const struct command *command
 	op_close(&request->fd);
 }
 
-static void refuse(struct op_request *request, int errnum, const char *remedy, const char *cause)
+static void refuse(struct op_client_request *request, int errnum, const char *remedy,
+		   const char *cause)
 {
 	struct op_err err;
 
 	op_err_set(&err, errnum, remedy, "%s", cause);
-	op_answer(&request->fd, &err, NULL);
+	op_client_answer(&request->fd, &err, NULL);
 }
 
-static struct op_job job_for(const struct command *command, struct op_request *request)
+static struct op_store_job job_for(const struct command *command, struct op_client_request *request)
 {
-	struct op_job job = { .errand = command->errand, .reply_fd = request->fd };
+	struct op_store_job job = { .errand = command->errand, .reply_fd = request->fd };
 
 	if (command->errand == OP_ERRAND_SAVE)
 		job.name = op_strdup(op_json_text(request->message, "name", ""));
@@ -89,7 +90,7 @@ static struct op_job job_for(const struct command *command, struct op_request *r
 }
 
 static void flush(struct op_collector *collector, const struct command *command,
-		  struct op_request *request)
+		  struct op_client_request *request)
 {
 	if (op_publisher_is_behind(collector->publisher) ||
 	    (!request->may_control && op_publisher_jobs(collector->publisher) >= MAX_READERS_JOBS))
@@ -100,13 +101,13 @@ static void flush(struct op_collector *collector, const struct command *command,
 }
 
 static void stop(struct op_collector *collector, const struct command *command,
-		 struct op_request *request)
+		 struct op_client_request *request)
 {
 	op_collector_stop(collector, job_for(command, request));
 }
 
 static void change(bool (*action)(struct op_collector *, struct op_notes *, struct op_err *),
-		   struct op_collector *collector, struct op_request *request)
+		   struct op_collector *collector, struct op_client_request *request)
 {
 	OP_AUTO_NOTES struct op_notes notes = { 0 };
 	struct op_err err;
@@ -114,38 +115,38 @@ static void change(bool (*action)(struct op_collector *, struct op_notes *, stru
 
 	if (!done)
 		op_log_error(&err);
-	op_answer(&request->fd, done ? NULL : &err, &notes);
+	op_client_answer(&request->fd, done ? NULL : &err, &notes);
 }
 
 static void start(struct op_collector *collector, const struct command *command,
-		  struct op_request *request)
+		  struct op_client_request *request)
 {
 	(void)command;
 	change(op_collector_start, collector, request);
 }
 
 static void configure(struct op_collector *collector, const struct command *command,
-		      struct op_request *request)
+		      struct op_client_request *request)
 {
 	(void)command;
 	change(op_collector_configure, collector, request);
 }
 
 static void tokens(struct op_collector *collector, const struct command *command,
-		   struct op_request *request)
+		   struct op_client_request *request)
 {
 	(void)command;
 	op_collector_obey_tokens(collector);
-	op_answer(&request->fd, NULL, NULL);
+	op_client_answer(&request->fd, NULL, NULL);
 }
 
-static int number_in(const struct op_request *request, const char *key)
+static int number_in(const struct op_client_request *request, const char *key)
 {
 	return OP_MAX(json_object_get_int(json_object_object_get(request->message, key)), 0);
 }
 
 static void join(struct op_collector *collector, const struct command *command,
-		 struct op_request *request)
+		 struct op_client_request *request)
 {
 	pid_t program = number_in(request, "pid");
 	struct op_err err;
@@ -160,17 +161,17 @@ static void join(struct op_collector *collector, const struct command *command,
 	bool joined = op_collector_join(collector, (uint32_t)number_in(request, "rank"), program,
 					number_in(request, "runner"), &err);
 
-	op_answer(&request->fd, joined ? NULL : &err, NULL);
+	op_client_answer(&request->fd, joined ? NULL : &err, NULL);
 }
 
 /* The last is answered as a shutdown is, once all is sealed. */
 static void leave(struct op_collector *collector, const struct command *command,
-		  struct op_request *request)
+		  struct op_client_request *request)
 {
 	(void)command;
 	op_ranks_remove(&collector->ranks, number_in(request, "pid"));
 	if (op_ranks_remain(&collector->ranks))
-		op_answer(&request->fd, NULL, NULL);
+		op_client_answer(&request->fd, NULL, NULL);
 }
 
 static const struct command commands[] = {
@@ -189,7 +190,7 @@ static const struct command commands[] = {
 	{ .name = "leave", .run = leave, .for_ranks = true },
 };
 
-bool op_command_run(struct op_collector *collector, struct op_request *request)
+bool op_command_run(struct op_collector *collector, struct op_client_request *request)
 {
 	const char *name = op_json_text(request->message, "command", "");
 	const struct command *command = NULL;

@@ -47,7 +47,7 @@ unsigned op_server_waits(const struct op_server *server, struct pollfd waits[OP_
 	return server->count + 1;
 }
 
-void op_answer(int *fd, const struct op_err *failure, const struct op_notes *notes)
+void op_client_answer(int *fd, const struct op_err *failure, const struct op_notes *notes)
 {
 	OP_AUTO_JSON json_object *reply = op_reply_create(failure, notes);
 
@@ -106,7 +106,7 @@ static bool admit(struct op_server *server, int fd, const struct op_readers *rea
 		op_err_set(&err, EACCES,
 			   "use sudo, or have the daemon started with a --group of yours",
 			   "this daemon belongs to another user");
-		op_answer(&fd, &err, NULL);
+		op_client_answer(&fd, &err, NULL);
 		return false;
 	}
 	if (server->count == OP_MAX_CLIENTS)
@@ -128,20 +128,21 @@ static bool has_spoken(struct op_client *client)
 	return !got || (size_t)got == room || memchr(client->line, '\n', client->size);
 }
 
-static bool take_request(struct op_server *server, unsigned index, struct op_request *request)
+static bool take_request(struct op_server *server, unsigned index,
+			 struct op_client_request *request)
 {
 	struct op_client *client = &server->clients[index];
 
 	if (!has_spoken(client))
 		return false;
-	*request = (struct op_request){ client->fd, client->may_control,
-					json_tokener_parse(client->line) };
+	*request = (struct op_client_request){ client->fd, client->may_control,
+					       json_tokener_parse(client->line) };
 	remove_client(server, index);
 	return true;
 }
 
 bool op_server_next(struct op_server *server, const struct op_readers *readers,
-		    struct op_request *request)
+		    struct op_client_request *request)
 {
 	for (unsigned i = 0; i < server->count; i++)
 		if (take_request(server, i, request))

@@ -17,7 +17,7 @@ struct op_client {
 };
 
 /* A whole request. Whoever takes it answers on `fd`, and closes that. */
-struct op_request {
+struct op_client_request {
 	int fd;
 	bool may_control;
 	json_object *message; /* NULL if it made no sense */
@@ -37,7 +37,7 @@ void op_server_close(struct op_server *server);
 unsigned op_server_waits(const struct op_server *server, struct pollfd waits[OP_SERVER_WAITS]);
 /* Takes in what has arrived. True for a whole request, whose message the caller releases. */
 bool op_server_next(struct op_server *server, const struct op_readers *readers,
-		    struct op_request *request);
+		    struct op_client_request *request);
 
 /* Sends success, or `failure` if it is not NULL, and closes `fd`. */
-void op_answer(int *fd, const struct op_err *failure, const struct op_notes *notes);
+void op_client_answer(int *fd, const struct op_err *failure, const struct op_notes *notes);

@@ -70,7 +70,8 @@ static bool serve_job(struct service *service, const char *meet, struct op_err *
 static void expect_the_end(struct op_collector *collector)
 {
 	collector->ranks.warned = op_monotonic_now();
-	op_collector_flush(collector, (struct op_job){ .errand = OP_ERRAND_SEAL, .reply_fd = -1 });
+	op_collector_flush(collector,
+			   (struct op_store_job){ .errand = OP_ERRAND_SEAL, .reply_fd = -1 });
 }
 
 /* False if it asks for the end. */
@@ -98,7 +99,7 @@ static bool take_signal(struct service *service)
 /* False if the client asks for the end. */
 static bool take_request(struct service *service)
 {
-	struct op_request request;
+	struct op_client_request request;
 
 	if (!op_server_next(&service->server, &service->collector.readers, &request))
 		return true;
@@ -153,7 +154,7 @@ static bool collect(struct service *service, struct op_daemon_options *options,
 	op_log(OP_LOG_CHANGES, "%s is ready, as process %d", PACKAGE_STRING, getpid());
 	if (!options->follow && !options->job)
 		op_confinement_warnings(notes);
-	op_answer(&options->ready_fd, NULL, notes);
+	op_client_answer(&options->ready_fd, NULL, notes);
 	op_notify_supervisor("READY=1");
 	service->waits[ALERT].fd = collector->sampler.alert_fd;
 	while (step(service))
@@ -191,8 +192,8 @@ bool op_serve(struct op_daemon_options *options, struct op_err *err)
 
 	bool told = options->ready_fd >= 0;
 
-	op_answer(&options->ready_fd, done ? NULL : err, &notes);
-	op_answer(&service.shutdown_fd, done ? NULL : err, &notes);
+	op_client_answer(&options->ready_fd, done ? NULL : err, &notes);
+	op_client_answer(&service.shutdown_fd, done ? NULL : err, &notes);
 	if (told && options->foreground)
 		err->cause[0] = 0;
 	return done;

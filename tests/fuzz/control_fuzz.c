@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static struct op_server server = { .fd = -1 };
 	OP_AUTO_CLOSE int reply = socket_with(data, size);
 	OP_AUTO_NOTES struct op_notes notes = { 0 };
-	struct op_request request;
+	struct op_client_request request;
 	struct op_err err;
 
 	server.clients[server.count++] = (struct op_client){ .fd = socket_with(data, size) };
