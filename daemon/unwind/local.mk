@@ -22,11 +22,7 @@ daemon_opd_cfi_LDADD = daemon/libcfi.a $(OP_LIBS) $(DW_LIBS)
 
 check_PROGRAMS += tests/unit/cfi_test
 tests_unit_cfi_test_LDADD = daemon/libcfi.a $(LDADD)
-FUZZERS += tests/fuzz/cfi_fuzz
-tests_fuzz_cfi_fuzz_LDADD = daemon/libcfi.a $(LDADD)
 endif
 
 check_PROGRAMS += tests/tools/stepper tests/unit/shortcuts_test
-FUZZERS += tests/fuzz/unwind_fuzz
 dist_doc_DATA += doc/stacks.md
-EXTRA_DIST += tests/fuzz/cfi tests/fuzz/unwind

@@ -51,8 +51,8 @@ journal() {
 	oversized recording $((1 << 20)) >perf.data
 	run -0 capped oprep --input=perf.data --timeline
 	oversized recording $((100 << 30)) >perf.data
-	run -0 capped oprep --input=perf.data --timeline
-	contains "$output" "truncated or damaged"
+	run -1 capped oprep --input=perf.data
+	contains "$output" "unpacks to more than 8192 times its size"
 }
 
 @test "a tick with too many rows, strings or frames is read as damaged" {

@@ -2,6 +2,7 @@
 FUZZERS += \
 	tests/fuzz/archive_fuzz \
 	tests/fuzz/arguments_fuzz \
+	tests/fuzz/cfi_fuzz \
 	tests/fuzz/control_fuzz \
 	tests/fuzz/elf_fuzz \
 	tests/fuzz/event_fuzz \
@@ -17,6 +18,7 @@ FUZZERS += \
 	tests/fuzz/settings_fuzz \
 	tests/fuzz/spec_fuzz \
 	tests/fuzz/store_fuzz \
+	tests/fuzz/unwind_fuzz \
 	tests/fuzz/when_fuzz
 
 tests_fuzz_elf_fuzz_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=op_job_open

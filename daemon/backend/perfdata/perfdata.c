@@ -314,17 +314,26 @@ static void finish(struct recording *recording)
 	}
 }
 
+static enum op_drained refuse_as_too_dense(const struct recording *recording, struct op_err *err)
+{
+	op_err_set(err, 0, "record it again without -z",
+		   "%s unpacks to more than %d times its size", recording->plan->input,
+		   OP_PERFDATA_MAX_RATIO);
+	return OP_DRAIN_FAILED;
+}
+
 static enum op_drained drain(void *self, struct op_sink *sink, struct op_err *err)
 {
 	struct recording *recording = self;
 
-	(void)err;
 	recording->sink.accept = forward;
 	recording->next_sink = sink;
 	recording->queue.decode = decode_queued;
 	recording->queue.context = recording;
 	do {
 		if (!recording->all_read && !read_more(recording)) {
+			if (recording->reader->too_dense)
+				return refuse_as_too_dense(recording, err);
 			recording->all_read = true;
 			op_perfdata_queue_end(&recording->queue);
 		}
