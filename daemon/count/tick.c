@@ -4,6 +4,9 @@
 #include "libop/profile_copy.h"
 #include "libop/table_ahead.h"
 
+/* A large tick's tables are out of the caches, so a row's slot is fetched this many rows early. */
+#define ROWS_AHEAD 16
+
 struct op_tick *op_tick_create(uint64_t number, int64_t began, const char *host)
 {
 	struct op_tick *tick = op_alloc(1, sizeof(*tick));
@@ -104,6 +107,55 @@ static void drop_fleeting_pid(const struct op_tick *tick, struct op_copier *copi
 	copier->labels[labels] = kept;
 }
 
+static void fetch_slot_for(const struct op_table *table, const void *key)
+{
+	op_table_fetch_slot(table, op_table_hash(table, key));
+}
+
+/* By frame id. The caller frees it. */
+static bool *find_counted_frames(const struct op_profile *profile)
+{
+	bool *counted = op_alloc((size_t)profile->frames.count + 1, sizeof(*counted));
+
+	OP_EACH(id, &profile->counts)
+		counted[op_count_at(profile, id)->key.stack] = true;
+	for (op_id id = profile->frames.count; id; id--)
+		counted[op_frame_at(profile, id)->caller] |= counted[id];
+	return counted;
+}
+
+/* In order, since then the id of a caller that is still to come can be foreseen. */
+static void copy_frames(struct op_copier *copier)
+{
+	const struct op_profile *from = copier->from;
+	OP_AUTO_FREE bool *counted = find_counted_frames(from);
+
+	OP_EACH(id, &from->frames) {
+		struct op_frame_row soon =
+			*op_frame_at(from, OP_MIN(id + ROWS_AHEAD, from->frames.count));
+
+		soon.caller = soon.caller < id ? copier->frames[soon.caller]
+					       : soon.caller - id + copier->to->frames.count + 1;
+		soon.image = copier->images[soon.image];
+		fetch_slot_for(&copier->to->frames, &soon);
+		if (counted[id])
+			op_copy_stack(copier, id);
+	}
+}
+
+static void fetch_count(const struct op_copier *copier, op_id id)
+{
+	struct op_count_key key =
+		op_count_at(copier->from, OP_MIN(id, copier->from->counts.count))->key;
+
+	key.image = copier->images[key.image];
+	key.app = copier->images[key.app];
+	key.event = copier->events[key.event];
+	key.labels = copier->labels[key.labels];
+	key.stack = copier->frames[key.stack];
+	fetch_slot_for(&copier->to->counts, &key);
+}
+
 static void copy_counts(const struct op_tick *tick, struct op_copier *copier)
 {
 	OP_EACH(id, &tick->profile->counts) {
@@ -111,6 +163,7 @@ static void copy_counts(const struct op_tick *tick, struct op_copier *copier)
 		double scale =
 			count.key.event < tick->scales.count ? tick->scales.at[count.key.event] : 0;
 
+		fetch_count(copier, id + ROWS_AHEAD);
 		if (scale > 0)
 			count.weight = (uint64_t)((double)count.weight * scale);
 		drop_fleeting_pid(tick, copier, count.key.labels);
@@ -134,6 +187,7 @@ struct op_profile *op_tick_finish(const struct op_tick *tick, int64_t deadline)
 			copier.images[i + 1] =
 				op_image_describe(tick->images.at[i], deadline, profile);
 	op_copy_context(&copier);
+	copy_frames(&copier);
 	copy_counts(tick, &copier);
 	return profile;
 }

@@ -117,19 +117,28 @@ static bool add_times(struct op_perf *perf, const struct op_perf_stream *stream,
 	return found;
 }
 
+static int by_cpu(const void *cpu, const void *stream)
+{
+	return (int)*(const unsigned *)cpu - (int)((const struct op_perf_stream *)stream)->cpu;
+}
+
 /* A followed task's event counts as enabled wherever the task runs, but as running only on its
  * own CPU. Only the sum makes sense, so the first CPU answers for all. */
 static bool read_times(void *self, unsigned event, unsigned cpu, struct op_event_times *times)
 {
 	struct op_perf *perf = self;
+	/* Each role has a stream for every CPU, in their order. */
+	size_t cpus = op_cpus_count(&perf->plan->cpus);
+	const struct op_perf_stream *first =
+		bsearch(&cpu, perf->streams.at, cpus, sizeof(*first), by_cpu);
 	bool found = false;
 
 	*times = (struct op_event_times){ 0 };
-	if (perf->plan->follow && cpu != perf->streams.at[0].cpu)
+	if (!first || (perf->plan->follow && first != perf->streams.at))
 		return false;
-	for (size_t i = 0; i < perf->streams.count; i++)
-		if (perf->plan->follow || perf->streams.at[i].cpu == cpu)
-			found |= add_times(perf, &perf->streams.at[i], event, times);
+	for (size_t i = (size_t)(first - perf->streams.at); i < perf->streams.count;
+	     i += perf->plan->follow ? 1 : cpus)
+		found |= add_times(perf, &perf->streams.at[i], event, times);
 	return found;
 }
 
