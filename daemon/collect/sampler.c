@@ -45,28 +45,22 @@ static void drain(struct op_sampler *sampler)
 
 enum next_step { AWAIT_RECORDS, REST_THEN_AWAIT, REST_THEN_DRAIN };
 
-/* Whether more wake-ups are likely to follow soon, after `count` records about processes. Each
- * CPU's ring wakes us by itself, so on a large host they always are. */
-static bool is_burst(struct op_sampler *sampler, uint64_t count)
-{
-	int64_t earlier = sampler->drained_at;
-
-	sampler->drained_at = op_monotonic_now();
-	return count > 1 || sampler->drained_at - earlier < 2 * REST_AFTER_DRAIN;
-}
-
 /* Drains, and says what to wait for next. False when it is time to stop. */
 static bool drain_once(struct op_sampler *sampler, int *fd, enum next_step *next)
 {
 	OP_HOLD(&sampler->monitor);
 
 	uint64_t changes = sampler->attributor.tasks.changes;
+	/* Each CPU's ring wakes us by itself, so on a large host wake-ups are one endless burst.
+	 * The rest is then also when other threads get the monitor. */
+	bool woken_soon = op_monotonic_now() - sampler->drained_at < 2 * REST_AFTER_DRAIN;
 
 	drain(sampler);
+	sampler->drained_at = op_monotonic_now();
 	*fd = is_over(sampler) ? -1 : sampler->backend->descriptor(sampler->self);
 	if (!is_over(sampler) && sampler->outcome == OP_DRAINED_SOME)
 		*next = REST_THEN_DRAIN;
-	else if (is_burst(sampler, sampler->attributor.tasks.changes - changes))
+	else if (woken_soon || sampler->attributor.tasks.changes - changes > 1)
 		*next = REST_THEN_AWAIT;
 	else
 		*next = AWAIT_RECORDS;
