@@ -68,7 +68,7 @@ load ../lib/images
 	build_hot built exited_unseen
 	opctl --start
 	daemon=$(daemon_pid)
-	kill -STOP "$daemon"
+	freeze "$daemon"
 	ready unshare -m sh -ec 'mount -t tmpfs none app; cp built app/program; app/program 100
 		echo ready; exec sleep 600'
 	kill -CONT "$daemon"
@@ -83,7 +83,7 @@ load ../lib/images
 	build_hot other second_build
 	opctl --start
 	daemon=$(daemon_pid)
-	kill -STOP "$daemon"
+	freeze "$daemon"
 	./program 100 && rm program && cp other program
 	kill -CONT "$daemon"
 	run -0 snapshot "image:$WORK/program"

@@ -47,3 +47,13 @@ ready() {
 	background "$@" >"$WORK/ready"
 	eventually 60 test -s "$WORK/ready"
 }
+
+all_threads_stopped() {
+	! grep -qv '^[0-9]* (.*) T ' "/proc/$1/task"/*/stat
+}
+
+# freeze PID: its threads run on until the one that takes the signal has had a turn.
+freeze() {
+	kill -STOP "$1"
+	eventually 30 all_threads_stopped "$1"
+}
