@@ -27,9 +27,9 @@ daemon_libopd_a_SOURCES =
 control_libopctl_a_SOURCES =
 report_liboprep_a_SOURCES =
 
-OP_LIBS = libop/libop.a $(BASE_LIBS) $(PFM_LIBS) $(CAP_LIBS) $(SECCOMP_LIBS) -lm
+OP_LIBS = libop/libop.a $(BASE_LIBS) $(CAP_LIBS) $(SECCOMP_LIBS) -lm
 OPD_LIBS = daemon/libopd.a $(OP_LIBS)
-OPCTL_LIBS = control/libopctl.a $(OP_LIBS) $(KMOD_LIBS)
+OPCTL_LIBS = control/libopctl.a $(OP_LIBS)
 OPREP_LIBS = report/liboprep.a $(OP_LIBS) $(OPCODES_LIBS) $(BFD_LIBS) $(DW_LIBS) \
 	$(LZMA_LIBS) $(NCURSES_LIBS) $(PROTOBUF_LIBS)
 

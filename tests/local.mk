@@ -1,6 +1,6 @@
 # A unit test or fuzz target is one source file, linked with everything.
 AM_DEFAULT_SOURCE_EXT = .c
-LDADD = daemon/libopd.a control/libopctl.a $(OPREP_LIBS) $(KMOD_LIBS) $(CMOCKA_LIBS)
+LDADD = daemon/libopd.a control/libopctl.a $(OPREP_LIBS) $(CMOCKA_LIBS)
 
 test-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
