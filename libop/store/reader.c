@@ -171,19 +171,3 @@ bool op_store_read(const struct op_query *query, op_piece_visitor *visit, void *
 	op_folder_close(&reading.history);
 	return done;
 }
-
-static bool add_piece(void *into, const struct op_profile *piece, struct op_err *err)
-{
-	OP_AUTO_COPIER struct op_copier copier;
-
-	(void)err;
-	op_copier_init(&copier, into, piece);
-	op_copy_all(&copier);
-	return true;
-}
-
-bool op_store_load(const struct op_query *query, struct op_profile *into, struct op_notes *notes,
-		   struct op_err *err)
-{
-	return op_store_read(query, add_piece, into, notes, err);
-}

@@ -41,6 +41,3 @@ typedef bool op_piece_visitor(void *context, const struct op_profile *piece, str
  *            or that reads several sessions, may go on. */
 bool op_store_read(const struct op_query *query, op_piece_visitor *visit, void *context,
 		   struct op_notes *notes, struct op_err *err);
-/* The same, adding every piece to `into`. */
-bool op_store_load(const struct op_query *query, struct op_profile *into, struct op_notes *notes,
-		   struct op_err *err);
