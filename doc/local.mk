@@ -1,14 +1,22 @@
-dist_man_MANS += doc/man/opctl.1 doc/man/opd.8
+dist_man_MANS += doc/man/opctl.1 doc/man/opd.8 doc/man/oprep.1
 dist_doc_DATA += \
 	README.md \
+	doc/annotation.md \
 	doc/architecture.md \
+	doc/clusters.md \
 	doc/control.md \
 	doc/events.md \
+	doc/fleets.md \
 	doc/history.md \
+	doc/imports.md \
 	doc/limits.md \
 	doc/module.md \
+	doc/names.md \
 	doc/performance.md \
+	doc/pictures.md \
+	doc/profile.png \
 	doc/recipes.md \
+	doc/reports.md \
 	doc/security.md \
 	doc/sharing.md \
 	doc/store.md

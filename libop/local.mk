@@ -15,13 +15,17 @@ libop_libop_a_SOURCES += \
 	libop/notes.c libop/notes.h \
 	libop/profile.c libop/profile.h \
 	libop/profile_copy.c libop/profile_copy.h \
+	libop/push/progress.c libop/push/progress.h \
+	libop/push/target.c libop/push/target.h \
 	libop/spawn.c libop/spawn.h \
 	libop/table.c libop/table.h \
 	libop/table_ahead.h \
 	libop/task.c libop/task.h \
 	libop/text.c libop/text.h \
+	libop/waits.h \
 	libop/when.c libop/when.h \
-	libop/when_fields.c libop/when_fields.h
+	libop/when_fields.c libop/when_fields.h \
+	libop/words.c libop/words.h
 
 include libop/confine/local.mk
 include libop/events/local.mk

@@ -18,16 +18,20 @@ check_PROGRAMS += \
 	tests/bench/month \
 	tests/unit/control_test \
 	tests/unit/events_test \
+	tests/unit/jobs_test \
 	tests/unit/maps_test \
 	tests/unit/order_test \
 	tests/unit/perf_decode_test \
 	tests/unit/procfs_test \
 	tests/unit/profile_test \
+	tests/unit/report_test \
+	tests/unit/sandbox_test \
 	tests/unit/scanner_test \
 	tests/unit/settings_test \
 	tests/unit/store_crash_test \
 	tests/unit/store_history_test \
 	tests/unit/store_test \
+	tests/unit/symbols_test \
 	tests/unit/table_test \
 	tests/unit/text_test \
 	tests/unit/watchdog_test \

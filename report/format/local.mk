@@ -69,3 +69,6 @@ report/format/assets.c: $(EMBED) $(EMBEDDED)
 
 CLEANFILES += report/format/assets.c $(PPROF_GENERATED)
 EXTRA_DIST += $(EMBED) $(EMBEDDED) report/format/pprof/pprof.proto
+EXTRA_DIST += build-aux/lint-web build-aux/web/.npmrc build-aux/web/eslint.config.js \
+	build-aux/web/package-lock.json build-aux/web/package.json build-aux/web/stylelint.json \
+	build-aux/web/tsconfig.json

@@ -18,6 +18,7 @@ FUZZERS += \
 	tests/fuzz/settings_fuzz \
 	tests/fuzz/spec_fuzz \
 	tests/fuzz/store_fuzz \
+	tests/fuzz/symbols_fuzz \
 	tests/fuzz/unwind_fuzz \
 	tests/fuzz/when_fuzz
 
