@@ -8,6 +8,7 @@ dist_doc_DATA += \
 	doc/events.md \
 	doc/fleets.md \
 	doc/history.md \
+	doc/images.md \
 	doc/imports.md \
 	doc/limits.md \
 	doc/module.md \
@@ -19,7 +20,9 @@ dist_doc_DATA += \
 	doc/reports.md \
 	doc/security.md \
 	doc/sharing.md \
-	doc/store.md
+	doc/stacks.md \
+	doc/store.md \
+	doc/waits.md
 
 slurmexampledir = $(docdir)/examples/slurm
 dist_slurmexample_SCRIPTS = doc/examples/slurm/epilog doc/examples/slurm/prolog

@@ -15,25 +15,34 @@ bench: all
 .PHONY: bench test-programs
 
 check_PROGRAMS += \
+	tests/bench/big_host \
 	tests/bench/month \
+	tests/tools/stepper \
 	tests/unit/control_test \
 	tests/unit/events_test \
+	tests/unit/images_test \
 	tests/unit/jobs_test \
 	tests/unit/maps_test \
+	tests/unit/oprofilefs_test \
 	tests/unit/order_test \
 	tests/unit/perf_decode_test \
+	tests/unit/perf_drain_test \
+	tests/unit/perf_sizing_test \
 	tests/unit/procfs_test \
 	tests/unit/profile_test \
 	tests/unit/report_test \
 	tests/unit/sandbox_test \
 	tests/unit/scanner_test \
 	tests/unit/settings_test \
+	tests/unit/shortcuts_test \
 	tests/unit/store_crash_test \
 	tests/unit/store_history_test \
 	tests/unit/store_test \
+	tests/unit/symbol_list_test \
 	tests/unit/symbols_test \
 	tests/unit/table_test \
 	tests/unit/text_test \
+	tests/unit/wait_causes_test \
 	tests/unit/watchdog_test \
 	tests/unit/when_test
 
@@ -49,6 +58,15 @@ EXTRA_DIST += \
 	tests/unit/store_support.h \
 	tests/unit/unit.h \
 	tests/workloads
+
+if HAVE_DW
+check_PROGRAMS += tests/unit/cfi_test
+tests_unit_cfi_test_LDADD = daemon/libcfi.a $(LDADD)
+endif
+
+tests_bench_big_host_SOURCES = tests/bench/host/host.h tests/bench/host/main.c \
+	tests/bench/host/model.c tests/bench/host/rings.c tests/bench/host/stacks.c
+tests_bench_big_host_LDADD = $(OPD_LIBS)
 
 include tests/fuzz/local.mk
 include tests/guest/local.mk

@@ -1,39 +1,21 @@
 daemon_libopd_a_SOURCES += \
 	daemon/images/bpf_image.c \
-	daemon/images/elf_notes.c \
-	daemon/images/elf_notes.h \
-	daemon/images/file.c \
-	daemon/images/file.h \
+	daemon/images/elf_notes.c daemon/images/elf_notes.h \
+	daemon/images/file.c daemon/images/file.h \
 	daemon/images/file_cache.c \
-	daemon/images/image.c \
-	daemon/images/image.h \
-	daemon/images/images.c \
-	daemon/images/images.h \
-	daemon/images/jit.c \
-	daemon/images/jit.h \
-	daemon/images/jit_code.c \
-	daemon/images/jit_code.h \
-	daemon/images/jit_owner.c \
-	daemon/images/jit_owner.h \
-	daemon/images/kallsyms.c \
-	daemon/images/kallsyms.h \
-	daemon/images/kernel.c \
-	daemon/images/kernel.h \
+	daemon/images/image.c daemon/images/image.h \
+	daemon/images/images.c daemon/images/images.h \
+	daemon/images/jit.c daemon/images/jit.h \
+	daemon/images/jit_code.c daemon/images/jit_code.h \
+	daemon/images/jit_owner.c daemon/images/jit_owner.h \
+	daemon/images/kallsyms.c daemon/images/kallsyms.h \
+	daemon/images/kernel.c daemon/images/kernel.h \
 	daemon/images/kernel_image.c \
 	daemon/images/kernel_loaded.c \
-	daemon/images/locate.c \
-	daemon/images/locate.h \
+	daemon/images/locate.c daemon/images/locate.h \
 	daemon/images/module_image.c \
-	daemon/images/module_lists.c \
-	daemon/images/module_lists.h \
-	daemon/images/shelf.c \
-	daemon/images/shelf.h \
-	daemon/images/vdso.c \
-	daemon/images/vdso.h \
-	daemon/images/watch.c \
-	daemon/images/watch.h \
-	daemon/images/workers.c \
-	daemon/images/workers.h
-
-check_PROGRAMS += tests/unit/images_test tests/unit/symbol_list_test
-dist_doc_DATA += doc/images.md
+	daemon/images/module_lists.c daemon/images/module_lists.h \
+	daemon/images/shelf.c daemon/images/shelf.h \
+	daemon/images/vdso.c daemon/images/vdso.h \
+	daemon/images/watch.c daemon/images/watch.h \
+	daemon/images/workers.c daemon/images/workers.h

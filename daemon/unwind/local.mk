@@ -19,10 +19,4 @@ daemon_libcfi_a_SOURCES = \
 pkglibexec_PROGRAMS += daemon/opd-cfi
 daemon_opd_cfi_SOURCES = daemon/unwind/cfi/main.c
 daemon_opd_cfi_LDADD = daemon/libcfi.a $(OP_LIBS) $(DW_LIBS)
-
-check_PROGRAMS += tests/unit/cfi_test
-tests_unit_cfi_test_LDADD = daemon/libcfi.a $(LDADD)
 endif
-
-check_PROGRAMS += tests/tools/stepper tests/unit/shortcuts_test
-dist_doc_DATA += doc/stacks.md

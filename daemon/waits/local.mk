@@ -3,6 +3,3 @@ daemon_libopd_a_SOURCES += \
 	daemon/waits/causes.c daemon/waits/causes.h \
 	daemon/waits/charge.c \
 	daemon/waits/waits.c daemon/waits/waits.h
-
-dist_doc_DATA += doc/waits.md
-check_PROGRAMS += tests/unit/wait_causes_test

@@ -4,5 +4,3 @@ daemon_libopd_a_SOURCES += \
 	daemon/backend/oprofilefs/oprofilefs.c \
 	daemon/backend/oprofilefs/setup.c daemon/backend/oprofilefs/setup.h \
 	daemon/backend/oprofilefs/spaces.c daemon/backend/oprofilefs/spaces.h
-
-check_PROGRAMS += tests/unit/oprofilefs_test

@@ -13,10 +13,3 @@ daemon_libopd_a_SOURCES += \
 	daemon/backend/perf/sizing.c \
 	daemon/backend/perf/stream.c \
 	daemon/backend/perf/switches.c
-
-check_PROGRAMS += tests/unit/perf_drain_test tests/unit/perf_sizing_test
-
-check_PROGRAMS += tests/bench/big_host
-tests_bench_big_host_SOURCES = tests/bench/host/host.h tests/bench/host/main.c \
-	tests/bench/host/model.c tests/bench/host/rings.c tests/bench/host/stacks.c
-tests_bench_big_host_LDADD = $(OPD_LIBS)
