@@ -182,7 +182,7 @@ static void run_members(struct op_perf_crew *crew, struct op_sink *const *sinks)
 bool op_perf_crew_take_settled(struct op_perf_crew *crew, struct op_perf_stream *const *streams,
 			       size_t count, struct op_sink *sink)
 {
-	struct op_sink *sinks[MOST_THREADS];
+	struct op_sink *sinks[MOST_THREADS] = { 0 };
 	uint64_t bytes = 0;
 
 	for (unsigned i = 0; i < crew->count; i++)

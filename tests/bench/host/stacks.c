@@ -63,15 +63,15 @@ __attribute__((noinline)) static unsigned keep(void)
 #define LIST(n) function_##n,
 
 /* The numbers are octal. */
+// clang-format off
 #define TIMES_8(x, n) x(n##0) x(n##1) x(n##2) x(n##3) x(n##4) x(n##5) x(n##6) x(n##7)
-#define TIMES_64(x, n)                                                                       \
-	TIMES_8(x, n##0)                                                                     \
-	TIMES_8(x, n##1) TIMES_8(x, n##2) TIMES_8(x, n##3) TIMES_8(x, n##4) TIMES_8(x, n##5) \
-		TIMES_8(x, n##6) TIMES_8(x, n##7)
-#define TIMES_512(x)                                                                    \
-	TIMES_64(x, 00)                                                                 \
-	TIMES_64(x, 01) TIMES_64(x, 02) TIMES_64(x, 03) TIMES_64(x, 04) TIMES_64(x, 05) \
-		TIMES_64(x, 06) TIMES_64(x, 07)
+#define TIMES_64(x, n) \
+	TIMES_8(x, n##0) TIMES_8(x, n##1) TIMES_8(x, n##2) TIMES_8(x, n##3) \
+	TIMES_8(x, n##4) TIMES_8(x, n##5) TIMES_8(x, n##6) TIMES_8(x, n##7)
+#define TIMES_512(x) \
+	TIMES_64(x, 00) TIMES_64(x, 01) TIMES_64(x, 02) TIMES_64(x, 03) \
+	TIMES_64(x, 04) TIMES_64(x, 05) TIMES_64(x, 06) TIMES_64(x, 07)
+// clang-format on
 
 TIMES_512(DEFINE)
 static function *const functions[FUNCTIONS] = { TIMES_512(LIST) };
