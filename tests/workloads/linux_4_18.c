@@ -94,40 +94,40 @@ static void forget_new_capabilities(struct __user_cap_data_struct *sets)
 	sets[1].inheritable &= known;
 }
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
 	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
 	void *given[6];
 	va_list list;
 
-	va_start(list, number);
+	va_start(list, sysno);
 	for (int i = 0; i < 6; i++)
 		given[i] = va_arg(list, void *);
 	va_end(list);
-	if (number == SYS_perf_event_open && check_attr(given[0]))
+	if (sysno == SYS_perf_event_open && check_attr(given[0]))
 		return -1;
-	if (number == SYS_capset)
+	if (sysno == SYS_capset)
 		forget_new_capabilities(given[1]);
 
-	long result = real(number, given[0], given[1], given[2], given[3], given[4], given[5]);
+	long result = real(sysno, given[0], given[1], given[2], given[3], given[4], given[5]);
 
-	if (number == SYS_capget)
+	if (sysno == SYS_capget)
 		forget_new_capabilities(given[1]);
 	return result;
 }
 
-int open(const char *path, int flags, ...)
+int open(const char *file, int oflag, ...)
 {
 	va_list list;
 
-	va_start(list, flags);
+	va_start(list, oflag);
 
 	mode_t mode = va_arg(list, mode_t);
 
 	va_end(list);
-	if (strstr(path, "/proc/pressure/") == path) {
+	if (strstr(file, "/proc/pressure/") == file) {
 		errno = ENOENT;
 		return -1;
 	}
-	return openat(AT_FDCWD, path, flags, mode);
+	return openat(AT_FDCWD, file, oflag, mode);
 }
