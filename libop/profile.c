@@ -173,17 +173,6 @@ const char *op_fact_value(const struct op_profile *profile, const char *key)
 	return NULL;
 }
 
-enum op_stack_end op_stack_end_of(const struct op_profile *profile, op_id stack)
-{
-	const struct op_frame_row *frame = op_frame_at(profile, stack);
-
-	while (frame->caller)
-		frame = op_frame_at(profile, frame->caller);
-	if (!stack || frame->image || frame->offset.v >= OP_STACK_ENDS)
-		return OP_STACK_UNCHECKED;
-	return (enum op_stack_end)frame->offset.v;
-}
-
 bool op_identity_known(const struct op_identity *identity)
 {
 	static const struct op_identity unknown;

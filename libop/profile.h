@@ -238,5 +238,4 @@ op_id op_add_label(struct op_profile *profile, op_id labels, const char *key, co
 const char *op_label_value(const struct op_profile *profile, op_id labels, const char *key);
 /* The value added last, or NULL. */
 const char *op_fact_value(const struct op_profile *profile, const char *key);
-enum op_stack_end op_stack_end_of(const struct op_profile *profile, op_id stack);
 bool op_identity_known(const struct op_identity *identity);

@@ -65,9 +65,9 @@ TEST(a_stack_of_any_depth_is_copied_whole)
 	op_copier_init(&copier, to, from);
 	op_copy_stack(&copier, DEPTH / 2);
 	frame = op_copy_stack(&copier, frame);
-	assert_int_equal(op_stack_end_of(to, frame), OP_STACK_TOO_DEEP);
 	for (uint64_t depth = DEPTH; depth; depth--, frame = op_frame_at(to, frame)->caller)
 		assert_int_equal(op_frame_at(to, frame)->offset.v, depth);
+	assert_int_equal(frame, op_add_stack_end(to, OP_STACK_TOO_DEEP));
 }
 
 int main(void)

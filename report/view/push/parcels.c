@@ -22,7 +22,7 @@ struct series {
 
 struct packer {
 	struct op_report report; /* a copy, with one batch's times and counts */
-	struct op_batch *batch;
+	struct op_push_batch *batch;
 	struct op_table series;
 };
 
@@ -131,7 +131,7 @@ static bool is_in(const struct op_profile *profile, const struct op_count_row *c
 }
 
 static bool pack_batch(const struct op_report *report, const struct op_table *counts,
-		       const struct op_push_range *range, struct op_batch *batch,
+		       const struct op_push_range *range, struct op_push_batch *batch,
 		       struct op_err *err)
 {
 	struct op_profile *profile = report->profile;
@@ -169,7 +169,7 @@ static bool pack_batch(const struct op_report *report, const struct op_table *co
 
 /* The stretch of the next batch after `range->after`. False if there is none. */
 static bool next_batch(const struct op_profile *profile, const struct op_push_range *range,
-		       struct op_batch *batch)
+		       struct op_push_batch *batch)
 {
 	int64_t first = INT64_MAX;
 
@@ -183,7 +183,7 @@ static bool next_batch(const struct op_profile *profile, const struct op_push_ra
 
 	if (range->cut >= first)
 		last = OP_MIN(last, range->cut);
-	*batch = (struct op_batch){ .from = first, .to = first };
+	*batch = (struct op_push_batch){ .from = first, .to = first };
 	OP_EACH(id, &profile->slices) {
 		const struct op_slice_row *slice = op_slice_at(profile, id);
 
@@ -196,7 +196,7 @@ static bool next_batch(const struct op_profile *profile, const struct op_push_ra
 }
 
 bool op_make_parcels(struct op_report *report, const struct op_push_range *range,
-		     op_batches *batches, struct op_err *err)
+		     op_push_batches *batches, struct op_err *err)
 {
 	struct op_table counts;
 	struct op_push_range rest = *range;
@@ -204,7 +204,7 @@ bool op_make_parcels(struct op_report *report, const struct op_push_range *range
 
 	op_counts_by_content(report->profile, &counts);
 	op_table_free(&report->profile->counts);
-	for (struct op_batch batch; packed && next_batch(report->profile, &rest, &batch);) {
+	for (struct op_push_batch batch; packed && next_batch(report->profile, &rest, &batch);) {
 		packed = pack_batch(
 			report, &counts,
 			&(struct op_push_range){ .after = rest.after, .until = batch.to }, &batch,
@@ -216,7 +216,7 @@ bool op_make_parcels(struct op_report *report, const struct op_push_range *range
 	return packed;
 }
 
-void op_batches_free(op_batches *batches)
+void op_push_batches_free(op_push_batches *batches)
 {
 	for (size_t i = 0; i < batches->count; i++) {
 		for (size_t n = 0; n < batches->at[i].parcels.count; n++)

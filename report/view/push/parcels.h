@@ -11,12 +11,12 @@ struct op_parcel {
 };
 
 /* The slices that end in one minute of the clock. The same slices always give the same parcels. */
-struct op_batch {
+struct op_push_batch {
 	int64_t from, to;
 	OP_ARRAY(struct op_parcel) parcels;
 };
 
-typedef OP_ARRAY(struct op_batch) op_batches;
+typedef OP_ARRAY(struct op_push_batch) op_push_batches;
 
 /* Slices that end after `after`, up to `until`. No batch goes across `cut`. */
 struct op_push_range {
@@ -27,5 +27,5 @@ struct op_push_range {
 
 /* Appends the batches, oldest first. */
 bool op_make_parcels(struct op_report *report, const struct op_push_range *range,
-		     op_batches *batches, struct op_err *err);
-void op_batches_free(op_batches *batches);
+		     op_push_batches *batches, struct op_err *err);
+void op_push_batches_free(op_push_batches *batches);

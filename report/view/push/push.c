@@ -26,7 +26,7 @@ struct push {
 	int progress_fd; /* -1 for a single push */
 	int64_t now, oldest;
 	struct op_push_range range;
-	op_batches batches;
+	op_push_batches batches;
 	struct op_courier *courier;
 };
 
@@ -111,7 +111,7 @@ static void save(const struct push *push)
 		op_push_progress_save(push->progress_fd, &push->progress);
 }
 
-static bool send_batch(struct push *push, const struct op_batch *batch, struct op_err *err)
+static bool send_batch(struct push *push, const struct op_push_batch *batch, struct op_err *err)
 {
 	struct op_push_progress *progress = &push->progress;
 
@@ -219,7 +219,7 @@ static bool write_push(struct op_report *report, FILE *out, struct op_err *err)
 		fsync(push.progress_fd);
 	op_close(&push.progress_fd);
 	op_courier_destroy(push.courier);
-	op_batches_free(&push.batches);
+	op_push_batches_free(&push.batches);
 	op_push_target_free(&push.target);
 	return done;
 }
