@@ -145,13 +145,18 @@ uint64_t op_machine_rate_limit(void)
 	return (uint64_t)OP_MAX(limit, 0);
 }
 
-uint64_t op_resident_bytes(void)
+uint64_t op_resident_bytes(uint64_t most_shared)
 {
-	char line[128];
+	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+	char line[128], *end;
 
 	if (!op_read_line("/proc/self/statm", line, sizeof(line)) || !strchr(line, ' '))
 		return 0;
-	return strtoull(strchr(line, ' '), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
+
+	uint64_t resident = strtoull(strchr(line, ' '), &end, 10) * page;
+	uint64_t shared = strtoull(end, NULL, 10) * page;
+
+	return resident - OP_MIN(shared, resident) + OP_MIN(shared, most_shared);
 }
 
 int op_hotplug_open(void)

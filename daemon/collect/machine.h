@@ -45,7 +45,8 @@ void op_machine_add_figures(const struct op_machine_accounts *machine, struct op
 
 /* kernel.perf_event_max_sample_rate, or 0. */
 uint64_t op_machine_rate_limit(void);
-uint64_t op_resident_bytes(void);
+/* Ours, with no more than `most_shared` of the pages that the kernel or files back. */
+uint64_t op_resident_bytes(uint64_t most_shared);
 /* A socket that is readable when a device changes, or -1. */
 int op_hotplug_open(void);
 /* Empties it, and tells whether a CPU came or went. */

@@ -137,7 +137,8 @@ static void relieve_memory(struct op_collector *collector)
 {
 	uint64_t cap = collector->settings.max_memory;
 
-	if (!cap || op_resident_bytes() < cap / 4 * 3)
+	/* A large host's rings alone can fill the cap, and shrinking would not free them. */
+	if (!cap || op_resident_bytes(cap / 4) < cap / 4 * 3)
 		return;
 	op_attributor_shrink(&collector->sampler.attributor);
 	malloc_trim(0);

@@ -56,7 +56,7 @@ static void read_machine(void)
 	op_machine_read(&machine, 0);
 	op_machine_free(&machine);
 	op_machine_rate_limit();
-	op_resident_bytes();
+	op_resident_bytes(1 << 20);
 }
 
 static void read_kallsyms(void)

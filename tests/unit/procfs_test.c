@@ -1,10 +1,12 @@
 /* Reading /proc: this very process, and listings of mappings. */
 #include "daemon/process/procfs.h"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "daemon/collect/machine.h"
 #include "libop/file.h"
 #include "tests/unit/unit.h"
 
@@ -93,6 +95,19 @@ static void grow(int levels, int told, int release)
 	_exit(0);
 }
 
+TEST(shared_pages_count_only_so_far)
+{
+	const uint64_t size = 32 << 20, most = 4 << 20;
+	uint64_t before = op_resident_bytes(0);
+	void *ring = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	assert_ptr_not_equal(ring, MAP_FAILED);
+	assert_true(op_resident_bytes(UINT64_MAX) >= before + size - most);
+	assert_in_range(op_resident_bytes(most), before + most / 2, before + 2 * most);
+	munmap(ring, size);
+}
+
 TEST(a_tree_holds_every_descendant_and_nobody_else)
 {
 	enum { MEMBERS = 7 };
@@ -131,6 +146,7 @@ int main(void)
 		cmocka_unit_test(a_newline_in_a_path_is_restored),
 		cmocka_unit_test(text_moved_to_huge_pages_is_still_the_file),
 		cmocka_unit_test(a_tree_holds_every_descendant_and_nobody_else),
+		cmocka_unit_test(shared_pages_count_only_so_far),
 		cmocka_unit_test(other_anonymous_code_stays_anonymous),
 	};
 
