@@ -1,9 +1,11 @@
 /* The small files that the daemon reads itself. The first byte chooses one: a binary's or the
- * kernel's notes, a symbol list, its content, the state of a push, or a push's settings. */
+ * kernel's notes, a symbol list, its content, the state of a push, a push's settings, or the
+ * modules' lists. */
 #include <zstd.h>
 
 #include "daemon/images/elf_notes.h"
 #include "daemon/images/jit_code.h"
+#include "daemon/images/module_lists.h"
 #include "libop/push/progress.h"
 #include "libop/push/target.h"
 #include "tests/fuzz/fuzz.h"
@@ -62,6 +64,19 @@ static void read_list_content(struct op_cursor input)
 	read_list(op_cursor_over(file.bytes, file.size));
 }
 
+static void find_module(struct op_cursor input)
+{
+	OP_AUTO_BUFFER struct op_buffer file = { 0 };
+	struct op_identity key = { 0 }, identity;
+	struct op_cursor list;
+
+	op_put(&file, input.at, input.left);
+	identity = op_identity_of_bytes(input.at, input.left);
+	op_put(&file, &identity, sizeof(identity));
+	if (op_module_lists_find(&file, &key, &identity, &list))
+		read_list(list);
+}
+
 static void read_progress(struct op_cursor input)
 {
 	OP_AUTO_FREE char *path = op_format("%s/push", fuzz_folder());
@@ -94,9 +109,9 @@ static void read_push_settings(struct op_cursor input)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static void (*const readers[])(struct op_cursor) = { read_notes, read_list,
-							     read_list_content, read_progress,
-							     read_push_settings };
+	static void (*const readers[])(struct op_cursor) = { read_notes,	 read_list,
+							     read_list_content,	 read_progress,
+							     read_push_settings, find_module };
 
 	if (size)
 		readers[data[0] % OP_LENGTH(readers)](op_cursor_over(data + 1, size - 1));

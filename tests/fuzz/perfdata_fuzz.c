@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "daemon/backend/backend.h"
+#include "libop/clock.h"
 #include "libop/file.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -40,11 +41,10 @@ static bool check(struct op_sink *sink, const struct op_record *record)
 	return true;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void read_with(struct op_settings settings, const uint8_t *data, size_t size)
 {
 	static struct op_event events[OP_MAX_EVENTS];
 	OP_AUTO_CLOSE int fd = memfd_create("recording", 0);
-	struct op_settings settings = { .callgraph = 1 };
 	struct op_plan plan = {
 		.settings = &settings, .events = events, .input = "fuzz", .input_fd = fd
 	};
@@ -57,5 +57,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		op_perfdata_backend.close(self);
 	}
 	op_notes_free(&plan.warnings);
+}
+
+/* Without stacks, like samples are added up before they are sorted. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	read_with((struct op_settings){ .callgraph = 1 }, data, size);
+	read_with((struct op_settings){ .tick = OP_SECOND }, data, size);
 	return 0;
 }

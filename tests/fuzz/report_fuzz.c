@@ -5,6 +5,8 @@
 #include "report/symbols/jobs.h"
 #include "tests/fuzz/fuzz.h"
 
+#define EVERY_REPORT 255
+
 /* None of these opens a file that the input names. */
 static const char *const commands[] = {
 	"--by=user,cgroup,time",
@@ -27,6 +29,13 @@ static const char *const commands[] = {
 	"--locks",
 	"--imbalance",
 	"--symbols { cpu:0 } { }",
+	"--tree --format=json",
+	"--timeline --format=json",
+	"--timeline --format=csv",
+	"--sessions --format=json",
+	"--locks --format=json",
+	"--imbalance --format=json",
+	"--xml --callgraph",
 };
 
 static struct op_cursor answers;
@@ -79,9 +88,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		"%s/samples/current/host.000000000000000000000000/journal", fuzz_folder());
 	struct op_cursor input = op_cursor_over(data, size);
 	uint8_t choice = op_take_u8(&input);
+	struct op_cursor given = op_take_cursor(&input, op_take_u16(&input));
 
-	answers = op_take_cursor(&input, op_take_u16(&input));
 	fuzz_write_stored(path, input.at, input.left);
-	write_report(commands[choice % OP_LENGTH(commands)]);
+	for (size_t i = 0; i < OP_LENGTH(commands); i++) {
+		answers = given;
+		if (choice == EVERY_REPORT || choice % OP_LENGTH(commands) == i)
+			write_report(commands[i]);
+	}
 	return 0;
 }
