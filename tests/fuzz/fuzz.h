@@ -38,14 +38,13 @@ static inline void fuzz_remove_folder(void)
 	op_remove_tree(AT_FDCWD, fuzz_folder());
 }
 
-/* A directory that lasts as long as the program. In memory, where that can be had. */
+/* A directory that lasts as long as the program. */
 static inline const char *fuzz_folder(void)
 {
 	static char *path;
 
 	if (!path) {
-		path = op_format("%s/opkit-fuzz.XXXXXX",
-				 access("/dev/shm", W_OK) ? "/tmp" : "/dev/shm");
+		path = op_format("%s/opkit-fuzz.XXXXXX", getenv("TMPDIR") ?: "/tmp");
 		if (!mkdtemp(path) || atexit(fuzz_remove_folder))
 			abort();
 	}
