@@ -45,8 +45,24 @@ static void drain(struct op_sampler *sampler)
 
 enum next_step { AWAIT_RECORDS, REST_THEN_AWAIT, REST_THEN_DRAIN };
 
-/* Drains, and says what to wait for next. False when it is time to stop. */
-static bool drain_once(struct op_sampler *sampler, int *fd, enum next_step *next)
+/* Gives the milliseconds until the next, or -1. */
+static int sweep_if_due(struct op_sampler *sampler)
+{
+	struct op_tasks *tasks = &sampler->attributor.tasks;
+	int64_t now = sampler->drained_at;
+
+	if (is_over(sampler) || sampler->outcome != OP_DRAINED_ALL)
+		return -1;
+	if (now >= op_tasks_next_sweep(tasks))
+		op_tasks_sweep(tasks, now);
+
+	int64_t due = op_tasks_next_sweep(tasks);
+
+	return due == INT64_MAX ? -1 : (int)((due - now) / OP_MILLISECOND) + 1;
+}
+
+/* Drains, and says what to wait for next, and for how long. False when it is time to stop. */
+static bool drain_once(struct op_sampler *sampler, int *fd, enum next_step *next, int *timeout)
 {
 	OP_HOLD(&sampler->monitor);
 
@@ -57,6 +73,7 @@ static bool drain_once(struct op_sampler *sampler, int *fd, enum next_step *next
 
 	drain(sampler);
 	sampler->drained_at = op_monotonic_now();
+	*timeout = sweep_if_due(sampler);
 	*fd = is_over(sampler) ? -1 : sampler->backend->descriptor(sampler->self);
 	if (!is_over(sampler) && sampler->outcome == OP_DRAINED_SOME)
 		*next = REST_THEN_DRAIN;
@@ -74,13 +91,14 @@ static void *run(void *self)
 				  { .events = POLLIN } };
 	const struct timespec rest = op_timespec(REST_AFTER_DRAIN);
 	eventfd_t wakes;
+	int timeout;
 
 	op_thread_be_prompt();
-	for (enum next_step next; drain_once(sampler, &waits[1].fd, &next);) {
+	for (enum next_step next; drain_once(sampler, &waits[1].fd, &next, &timeout);) {
 		if (next != AWAIT_RECORDS)
 			ppoll(waits, 1, &rest, NULL);
 		if (next != REST_THEN_DRAIN)
-			poll(waits, OP_LENGTH(waits), -1);
+			poll(waits, OP_LENGTH(waits), timeout);
 		if (waits[0].revents)
 			eventfd_read(sampler->wake_fd, &wakes);
 	}

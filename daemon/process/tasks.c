@@ -266,6 +266,7 @@ struct op_image *op_tasks_map(struct op_tasks *tasks, const struct op_record *re
 struct op_process *op_tasks_exit(struct op_tasks *tasks, const struct op_record *record)
 {
 	tasks->changes++;
+	tasks->last_exit = record->time;
 	if (++tasks->exits_since_sweep > OP_MAX(EXITS_BETWEEN_SWEEPS, tasks->threads.count / 4))
 		op_tasks_sweep(tasks, record->time);
 
@@ -343,6 +344,7 @@ static bool is_gone(const struct op_tasks *tasks, const struct op_process *proce
 void op_tasks_sweep(struct op_tasks *tasks, int64_t now)
 {
 	tasks->exits_since_sweep = 0;
+	tasks->swept_at = now;
 	for (op_id row = tasks->threads.count; row; row--) {
 		struct op_thread *thread = task_at(&tasks->threads, row);
 
@@ -361,4 +363,11 @@ void op_tasks_sweep(struct op_tasks *tasks, int64_t now)
 			remove_process(tasks, process);
 		}
 	}
+}
+
+int64_t op_tasks_next_sweep(const struct op_tasks *tasks)
+{
+	bool all_swept = !tasks->last_exit || tasks->swept_at - tasks->last_exit > AFTERLIFE;
+
+	return all_swept ? INT64_MAX : tasks->swept_at + AFTERLIFE;
 }

@@ -44,6 +44,7 @@ struct op_tasks {
 	struct op_thread *last_found;
 	bool live;
 	unsigned exits_since_sweep;
+	int64_t last_exit, swept_at;
 	uint64_t changes; /* how many records it has taken */
 };
 
@@ -71,3 +72,6 @@ void op_tasks_restore(struct op_tasks *tasks, const struct op_snapshot *snapshot
 void op_tasks_forget(struct op_tasks *tasks, uint64_t before_tick);
 /* Drops what ended a while before `now`. */
 void op_tasks_sweep(struct op_tasks *tasks, int64_t now);
+/* When one is due, or INT64_MAX. Until then an ended process keeps its files open, and so their
+ * file systems busy. */
+int64_t op_tasks_next_sweep(const struct op_tasks *tasks);
