@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Ranks that share a collector, and reports across ranks and hosts. tests/slow/mpi.bats has the
 # real launchers.
+# Runs alone: a user's locked memory is shared by all their processes.
 # shellcheck disable=SC2154 # bats sets $stderr
 
 load ../lib/common

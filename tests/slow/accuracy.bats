@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Live profiles against truths from outside: a program's own CPU clock, and perf.
+# Runs alone: it counts the whole machine's compiles.
 # Packages: linux-perf
 load ../lib/common
 

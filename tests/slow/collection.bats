@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # When collection is disturbed, the loss is counted or the gap recorded, and sampling goes on.
+# Runs alone: it counts the whole machine's samples and losses.
 load ../lib/common
 
 setup() {

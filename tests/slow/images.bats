@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Kept images under strain, and the names of real JIT compilers.
+# Runs alone: its storms of new binaries would fill other tests' stores.
 # Packages: jq nodejs default-jdk-headless btrfs-progs
 load ../lib/common
 load ../lib/images
@@ -82,10 +83,11 @@ resident_kilobytes() {
 	mount -o loop disk mounted || skip "cannot mount btrfs on a loop device"
 	btrfs -q subvolume create mounted/volume
 	build_hot mounted/volume/program on_btrfs
-	cp /bin/true mounted/volume/unsampled
-	opctl --start --tick=1h
+	for name in 1 2 3 4 5 6 7 8; do cp /bin/true mounted/volume/brief-$name; done
+	opctl --start --tick=1h --rate=99
 	mounted/volume/program 100
-	mounted/volume/unsampled
+	# Hardly any of them gets a sample.
+	for name in mounted/volume/brief-*; do "$name"; done
 	eventually 20 umount mounted
 	snapshot
 	named on_btrfs

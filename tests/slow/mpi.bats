@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Real launchers, and several hosts on one awkward file system.
+# Runs alone: a user's locked memory is shared by all their processes.
 # Packages: openmpi-bin libopenmpi-dev mpich libfuse3-dev
 # shellcheck disable=SC2154 # bats sets $stderr
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The unwinder at every instruction, on real programs beside perf, and under load.
+# Runs alone: it judges the share of whole stacks.
 # Packages: clang lld golang-go gcc-12-multilib linux-perf python3 sqlite3 xz-utils
 load ../lib/common
 load ../lib/stacks

@@ -1,4 +1,5 @@
 # The store under the real daemon: killed, out of disk, over budget, and as a service.
+# Runs alone: other tests' binaries would count against its budgets.
 # Packages: jq systemd strace socat
 load ../lib/common
 
