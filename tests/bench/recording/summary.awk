@@ -88,9 +88,12 @@ function targets(work) {
 		bound(work, "daemon, % of busy time, flat", "opkit", "share", work == "apps" ? 0.1 : 0.5)
 		bound(work, "daemon, % of busy time, stacks", "opkit-stacks", "share", work == "apps" ? 0.5 : 2)
 	}
-	slowdown(work, "opkit", "perf")
-	slowdown(work, "opkit-fp", "perf-fp")
-	slowdown(work, "opkit-stacks", "perf-stacks")
+	# thirds stops by its own clock, so it cannot show a slowdown.
+	if (work != "thirds") {
+		slowdown(work, "opkit", "perf")
+		slowdown(work, "opkit-fp", "perf-fp")
+		slowdown(work, "opkit-stacks", "perf-stacks")
+	}
 	ratio(work, "record and report", "opkit", "perf", "total", 1 / 3)
 	ratio(work, "record and report", "opkit-stacks", "perf-stacks", "total", 1 / 10)
 	ratio(work, "memory", "opkit", "perf", "memory", 1 / 4)
