@@ -66,9 +66,11 @@ void op_put_u64(struct op_buffer *buffer, uint64_t value)
 
 void op_put_varint(struct op_buffer *buffer, uint64_t value)
 {
+	unsigned char *out = op_put_space(buffer, (size_t)(70 - __builtin_clzll(value | 1)) / 7);
+
 	for (; value >= 0x80; value >>= 7)
-		op_put_u8(buffer, (uint8_t)(value | 0x80));
-	op_put_u8(buffer, (uint8_t)value);
+		*out++ = (unsigned char)(value | 0x80);
+	*out = (unsigned char)value;
 }
 
 void op_put_string(struct op_buffer *buffer, const char *text)

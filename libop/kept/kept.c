@@ -79,13 +79,14 @@ static struct op_identity identity_of_hash(XXH128_hash_t hash)
 	return identity;
 }
 
+/* Where libxxhash is built with these, it uses the CPU's widest vectors for the same result. */
+extern __typeof__(XXH3_128bits) XXH3_128bits_dispatch __attribute__((weak));
+extern __typeof__(XXH3_128bits_update) XXH3_128bits_update_dispatch __attribute__((weak));
+
 struct op_identity op_identity_of_bytes(const void *bytes, size_t size)
 {
-	return identity_of_hash(XXH3_128bits(bytes, size));
+	return identity_of_hash((XXH3_128bits_dispatch ?: XXH3_128bits)(bytes, size));
 }
-
-/* Where libxxhash is built with this, it uses the CPU's widest vectors for the same result. */
-extern __typeof__(XXH3_128bits_update) XXH3_128bits_update_dispatch __attribute__((weak));
 
 bool op_identity_of_file(int fd, struct op_identity *identity)
 {

@@ -3,6 +3,7 @@
 
 #define MAX_COLUMNS 10
 #define MAX_VARINT 10
+#define BLOCK_ROWS 128
 #define MAX_TIME (INT64_C(1) << 62)
 
 enum coding {
@@ -152,30 +153,66 @@ static size_t widest(const struct column *column)
 	return OP_MAX((size_t)column->size, (size_t)MAX_VARINT);
 }
 
+struct block {
+	size_t count;
+	size_t ids[BLOCK_ROWS];
+	const unsigned char *rows[BLOCK_ROWS];
+};
+
+struct column_draft {
+	struct op_buffer bytes;
+	uint64_t memory;
+};
+
+static void encode_block(struct column column, const struct block *block,
+			 struct column_draft *draft)
+{
+	unsigned char *end = op_put_space(&draft->bytes, block->count * widest(&column));
+	uint64_t memory = draft->memory;
+
+	for (size_t i = 0, count = block->count; i < count; i++)
+		end = encode(&column, block->rows[i], block->ids[i], &memory, end);
+	draft->bytes.size = (size_t)(end - draft->bytes.bytes);
+	draft->memory = memory;
+}
+
+/* Sorted rows lie all over memory, so each is fetched once for all of its columns. */
+static void encode_rows(const struct layout *layout, const unsigned char *rows, const op_id *order,
+			size_t count, struct column_draft *drafts)
+{
+	struct block block;
+
+	for (size_t done = 0; done < count; done += block.count) {
+		block.count = OP_MIN(count - done, (size_t)BLOCK_ROWS);
+		for (size_t i = 0; i < block.count; i++) {
+			block.ids[i] = order ? order[done + i] : done + i + 1;
+			block.rows[i] = rows + block.ids[i] * layout->row_size;
+			__builtin_prefetch(block.rows[i]);
+			__builtin_prefetch(block.rows[i] + layout->row_size - 1);
+		}
+		for (size_t c = 0; layout->columns[c].size; c++)
+			encode_block(layout->columns[c], &block, &drafts[c]);
+	}
+}
+
 void op_put_rows(struct op_packer *packer, enum op_stored_table table, const void *rows,
 		 const op_id *order, size_t count)
 {
 	const struct layout *layout = layout_of(table);
+	struct column_draft drafts[MAX_COLUMNS] = { 0 };
 	OP_AUTO_BUFFER struct op_buffer number = { 0 };
 
 	if (!count)
 		return;
 	op_put_varint(&number, count);
 	op_put_section(packer, OP_TAG(table, 0), number.bytes, number.size);
+	encode_rows(layout, rows, order, count, drafts);
 	for (size_t c = 0; layout->columns[c].size; c++) {
-		const struct column *column = &layout->columns[c];
-		OP_AUTO_FREE unsigned char *bytes = op_realloc(NULL, count, widest(column));
-		unsigned char *end = bytes;
-		uint64_t memory = 0;
+		struct op_buffer *bytes = &drafts[c].bytes;
 
-		for (size_t i = 0; i < count; i++) {
-			size_t id = order ? order[i] : i + 1;
-
-			end = encode(column, (const unsigned char *)rows + id * layout->row_size,
-				     id, &memory, end);
-		}
-		if (!c || !all_zero(bytes, (size_t)(end - bytes)))
-			op_put_section(packer, OP_TAG(table, c + 1), bytes, (size_t)(end - bytes));
+		if (!c || !all_zero(bytes->bytes, bytes->size))
+			op_put_section(packer, OP_TAG(table, c + 1), bytes->bytes, bytes->size);
+		op_buffer_free(bytes);
 	}
 }
 
