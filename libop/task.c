@@ -7,6 +7,7 @@
 
 #include "libop/file.h"
 
+#define EXITING_FLAG 0x00000004
 #define KERNEL_THREAD_FLAG 0x00200000
 
 /* Numbered as in proc(5). */
@@ -31,6 +32,7 @@ static bool parse(char *text, struct op_task *task)
 	task->birth = fields[BIRTH];
 	task->parent = (pid_t)fields[PARENT];
 	task->is_kernel_thread = fields[FLAGS] & KERNEL_THREAD_FLAG;
+	task->is_exiting = fields[FLAGS] & EXITING_FLAG;
 	task->thread_count = (unsigned)fields[THREADS];
 	task->system_microseconds = (fields[SYSTEM] + fields[CHILDREN_SYSTEM]) * 1000000 /
 				    (uint64_t)sysconf(_SC_CLK_TCK);

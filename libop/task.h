@@ -11,7 +11,7 @@ struct op_task {
 	bool ended;	/* only its exit status is left */
 	uint64_t birth; /* clock ticks since boot: tells apart two processes that had one pid */
 	pid_t parent;
-	bool is_kernel_thread;
+	bool is_kernel_thread, is_exiting;
 	unsigned thread_count;
 	uint64_t system_microseconds; /* with that of the children it has waited for */
 };

@@ -4,12 +4,26 @@
 /* A thread's set takes three to six rows. */
 #define MAX_LABEL_ROWS 65536
 
+/* The leader, unless that has exited before the others. */
+static pid_t living_thread(const struct op_process *process)
+{
+	pid_t found = (pid_t)process->pid;
+
+	for (const struct op_thread *thread = process->threads; thread; thread = thread->next) {
+		if (!thread->exited)
+			found = (pid_t)thread->tid;
+		if (!thread->exited && thread->tid == process->pid)
+			break;
+	}
+	return found;
+}
+
 bool op_labels_learn_owner(struct op_process *process)
 {
 	if ((pid_t)process->pid <= 0)
 		return false;
 
-	OP_AUTO_FREE char *cgroup = op_procfs_cgroup((pid_t)process->pid);
+	OP_AUTO_FREE char *cgroup = op_procfs_cgroup(living_thread(process), process->cgroup);
 	uint32_t user = cgroup ? op_procfs_user((pid_t)process->pid) : OP_NO_USER;
 
 	if (user == OP_NO_USER)

@@ -98,13 +98,23 @@ uint32_t op_procfs_user(pid_t pid)
 	return stat(path_of(pid, "").text, &status) ? OP_NO_USER : status.st_uid;
 }
 
-char *op_procfs_cgroup(pid_t pid)
+static bool is_exiting(pid_t tid)
+{
+	struct op_task task;
+
+	return !op_task_read_thread(tid, tid, &task) || task.is_exiting;
+}
+
+char *op_procfs_cgroup(pid_t tid, const char *expected)
 {
 	char text[8192], *rest = NULL;
 	const char *longest = NULL;
 
-	if (!read_small(path_of(pid, "cgroup").text, text, sizeof(text)))
+	if (!read_small(path_of(tid, "cgroup").text, text, sizeof(text)))
 		return NULL;
+
+	bool has_version_1 = !op_starts_with(text, "0::");
+
 	/* With several hierarchies, the longest path says most: a job's, rather than its daemon's.
 	 */
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
@@ -113,7 +123,12 @@ char *op_procfs_cgroup(pid_t pid)
 		if (path && (!longest || strlen(path + 1) > strlen(longest)))
 			longest = path + 1;
 	}
-	return longest ? op_strdup(longest) : NULL;
+	if (!longest)
+		return NULL;
+	/* Version 1 shows every exiting thread at its root. */
+	if (has_version_1 && !(expected && !strcmp(longest, expected)) && is_exiting(tid))
+		return NULL;
+	return op_strdup(longest);
 }
 
 /* The one character that is escaped here, though not in a record or a link. */

@@ -30,6 +30,23 @@ TEST(a_snapshot_of_ourselves_covers_our_code)
 	op_snapshot_free(&snapshot);
 }
 
+/* This can go wrong only under version 1 of cgroups, outside the root of a hierarchy. */
+TEST(an_ended_process_is_in_its_own_cgroup_or_in_none)
+{
+	OP_AUTO_FREE char *own = op_procfs_cgroup(getpid(), NULL);
+	pid_t child = fork();
+	siginfo_t ending;
+
+	if (!child)
+		_exit(0);
+	assert_int_equal(waitid(P_PID, (id_t)child, &ending, WEXITED | WNOWAIT), 0);
+
+	OP_AUTO_FREE char *found = op_procfs_cgroup(child, own);
+
+	assert_int_equal(waitpid(child, NULL, 0), child);
+	assert_true(!found || !strcmp(found, own));
+}
+
 static struct op_snapshot read_listing(const char *text)
 {
 	OP_AUTO_STREAM FILE *listing = fmemopen((char *)text, strlen(text), "r");
@@ -143,6 +160,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_snapshot_of_ourselves_covers_our_code),
+		cmocka_unit_test(an_ended_process_is_in_its_own_cgroup_or_in_none),
 		cmocka_unit_test(a_newline_in_a_path_is_restored),
 		cmocka_unit_test(text_moved_to_huge_pages_is_still_the_file),
 		cmocka_unit_test(a_tree_holds_every_descendant_and_nobody_else),
