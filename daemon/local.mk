@@ -29,6 +29,7 @@ daemon_libopd_a_SOURCES += \
 	daemon/order.c daemon/order.h \
 	daemon/process/maps.c daemon/process/maps.h \
 	daemon/process/procfs.c daemon/process/procfs.h \
+	daemon/process/routine.c daemon/process/routine.h \
 	daemon/process/scanner.c daemon/process/scanner.h \
 	daemon/process/tasks.c daemon/process/tasks.h \
 	daemon/record.h \

@@ -31,6 +31,7 @@ check_PROGRAMS += \
 	tests/unit/procfs_test \
 	tests/unit/profile_test \
 	tests/unit/report_test \
+	tests/unit/routine_test \
 	tests/unit/sandbox_test \
 	tests/unit/scanner_test \
 	tests/unit/settings_test \

@@ -69,6 +69,8 @@ struct op_backend {
 	bool (*attach)(void *self, pid_t pid, struct op_err *err);
 	/* Readable when a drain is due. NULL for a recording. */
 	int (*descriptor)(void *self);
+	/* For how long after a drain that may go unheeded, without a loss. May be NULL, for 0. */
+	int64_t (*slack)(void *self);
 	/* Delivers every record from before the call, without waiting. */
 	enum op_drained (*drain)(void *self, struct op_sink *sink, struct op_err *err);
 	/* False when the event is not open on that CPU. May be NULL. */

@@ -10,6 +10,7 @@
 /* Records about processes come in bursts, and each would be a wake-up. Only a process that lives
  * for less than this can hide its user and cgroup, or take a deleted file with it. */
 #define REST_AFTER_DRAIN (2 * OP_MILLISECOND)
+#define REST_IN_ROUTINE (20 * OP_MILLISECOND)
 #define SCAN_PATIENCE (5 * OP_SECOND)
 #define UNWINDER_PATIENCE OP_SECOND
 
@@ -43,7 +44,12 @@ static void drain(struct op_sampler *sampler)
 	alert_if_needed(sampler);
 }
 
-enum next_step { AWAIT_RECORDS, REST_THEN_AWAIT, REST_THEN_DRAIN };
+/* What comes between one drain and the next. */
+struct pause {
+	int64_t rest; /* first, whatever the backend has */
+	bool awaits_records;
+	int fd, timeout;
+};
 
 /* Gives the milliseconds until the next, or -1. */
 static int sweep_if_due(struct op_sampler *sampler)
@@ -61,8 +67,17 @@ static int sweep_if_due(struct op_sampler *sampler)
 	return due == INT64_MAX ? -1 : (int)((due - now) / OP_MILLISECOND) + 1;
 }
 
-/* Drains, and says what to wait for next, and for how long. False when it is time to stop. */
-static bool drain_once(struct op_sampler *sampler, int *fd, enum next_step *next, int *timeout)
+/* 0 outside a routine. One command's profile is small, and every process in it may matter. */
+static int64_t routine_rest(const struct op_sampler *sampler)
+{
+	if (is_over(sampler) || sampler->attributor.plan->follow || !sampler->backend->slack ||
+	    !op_routine_holds(&sampler->attributor.routine, sampler->drained_at))
+		return 0;
+	return OP_MIN(sampler->backend->slack(sampler->self), REST_IN_ROUTINE);
+}
+
+/* False when it is time to stop. */
+static bool drain_once(struct op_sampler *sampler, struct pause *pause)
 {
 	OP_HOLD(&sampler->monitor);
 
@@ -73,32 +88,31 @@ static bool drain_once(struct op_sampler *sampler, int *fd, enum next_step *next
 
 	drain(sampler);
 	sampler->drained_at = op_monotonic_now();
-	*timeout = sweep_if_due(sampler);
-	*fd = is_over(sampler) ? -1 : sampler->backend->descriptor(sampler->self);
-	if (!is_over(sampler) && sampler->outcome == OP_DRAINED_SOME)
-		*next = REST_THEN_DRAIN;
-	else if (woken_soon || sampler->attributor.tasks.changes - changes > 1)
-		*next = REST_THEN_AWAIT;
-	else
-		*next = AWAIT_RECORDS;
+	changes = sampler->attributor.tasks.changes - changes;
+	pause->timeout = sweep_if_due(sampler);
+	pause->fd = is_over(sampler) ? -1 : sampler->backend->descriptor(sampler->self);
+	pause->awaits_records = is_over(sampler) || sampler->outcome != OP_DRAINED_SOME;
+	pause->rest = !pause->awaits_records || woken_soon || changes > 1 ? REST_AFTER_DRAIN : 0;
+	if (pause->awaits_records && changes)
+		pause->rest = OP_MAX(pause->rest, routine_rest(sampler));
 	return !sampler->stopping;
 }
 
 static void *run(void *self)
 {
 	struct op_sampler *sampler = self;
-	struct pollfd waits[] = { { .fd = sampler->wake_fd, .events = POLLIN },
-				  { .events = POLLIN } };
-	const struct timespec rest = op_timespec(REST_AFTER_DRAIN);
 	eventfd_t wakes;
-	int timeout;
 
 	op_thread_be_prompt();
-	for (enum next_step next; drain_once(sampler, &waits[1].fd, &next, &timeout);) {
-		if (next != AWAIT_RECORDS)
+	for (struct pause pause; drain_once(sampler, &pause);) {
+		struct pollfd waits[] = { { .fd = sampler->wake_fd, .events = POLLIN },
+					  { .fd = pause.fd, .events = POLLIN } };
+		const struct timespec rest = op_timespec(pause.rest);
+
+		if (pause.rest)
 			ppoll(waits, 1, &rest, NULL);
-		if (next != REST_THEN_DRAIN)
-			poll(waits, OP_LENGTH(waits), timeout);
+		if (pause.awaits_records)
+			poll(waits, OP_LENGTH(waits), pause.timeout);
 		if (waits[0].revents)
 			eventfd_read(sampler->wake_fd, &wakes);
 	}

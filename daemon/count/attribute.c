@@ -128,19 +128,38 @@ static void take_loss(struct op_attributor *attributor, const struct op_record *
 
 static void take_map(struct op_attributor *attributor, const struct op_record *record)
 {
+	unsigned known = op_images_made(attributor->images);
+
 	if (record->pid == OP_NO_TASK)
 		op_images_kernel_changed(attributor->images, record);
 	else
 		op_tasks_map(&attributor->tasks, record);
+	if (op_images_made(attributor->images) != known)
+		op_routine_break(&attributor->routine, record->time);
+}
+
+/* Launchers change user and cgroup just before exec, so the parent's are not simply passed on. */
+static void find_owner(struct op_routine *routine, struct op_process *process,
+		       const struct op_record *exec)
+{
+	const char *launcher = process->app ? op_image_path(process->app) : NULL;
+	op_launch launch = op_launch_of(launcher, exec->name, process->user, process->cgroup);
+
+	if (op_labels_learn_owner(process))
+		op_routine_saw(routine, launch,
+			       launch == op_launch_of(launcher, exec->name, process->user,
+						      process->cgroup),
+			       exec->time);
+	else if (!op_routine_missed(routine, launch, exec->time))
+		op_process_set_owner(process, OP_NO_USER, NULL);
 }
 
 static void take_exec(struct op_attributor *attributor, const struct op_record *record)
 {
 	struct op_process *process = op_tasks_exec(&attributor->tasks, record);
 
-	/* Launchers change user and cgroup just before exec, so the parent's would be a guess. */
-	if (attributor->scanner && !op_labels_learn_owner(process))
-		op_process_set_owner(process, OP_NO_USER, NULL);
+	if (attributor->scanner)
+		find_owner(&attributor->routine, process, record);
 	process->owner_tick = attributor->round.tick;
 }
 
@@ -202,6 +221,7 @@ static bool accept_record(struct op_sink *sink, const struct op_record *record)
 		break;
 	case OP_RECORD_LOST_TRACK:
 		op_waits_lose_track(&attributor->waits, record->time);
+		op_routine_break(&attributor->routine, record->time);
 		take_lost_track(attributor);
 		break;
 	case OP_RECORD_OWNER:
@@ -256,6 +276,7 @@ void op_attributor_init(struct op_attributor *attributor, const struct op_plan *
 		.tick = op_tick_create(1, now, host),
 	};
 	op_tasks_init(&attributor->tasks, attributor->images, !plan->input);
+	op_routine_init(&attributor->routine);
 	op_waits_init(&attributor->waits, attributor);
 	if (plan->input)
 		op_waits_start(&attributor->waits, now);
@@ -268,6 +289,7 @@ void op_attributor_free(struct op_attributor *attributor)
 	op_batch_free(&attributor->batch);
 	op_tick_destroy(attributor->tick);
 	op_tasks_free(&attributor->tasks);
+	op_routine_free(&attributor->routine);
 	drop_shards(attributor);
 	op_unwinder_destroy(attributor->unwinder);
 	op_images_destroy(attributor->images);

@@ -6,6 +6,7 @@
 #include "daemon/count/batch.h"
 #include "daemon/count/ledger.h"
 #include "daemon/count/tick.h"
+#include "daemon/process/routine.h"
 #include "daemon/process/scanner.h"
 #include "daemon/process/tasks.h"
 #include "daemon/unwind/unwind.h"
@@ -34,6 +35,7 @@ struct op_attributor {
 	struct op_unwinder *unwinder;
 	struct op_shards *shards; /* made on first use */
 	struct op_tasks tasks;
+	struct op_routine routine;
 	struct op_waits waits;
 	struct op_ledger ledger;
 	uint64_t plan_version;

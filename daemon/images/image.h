@@ -64,6 +64,7 @@ struct op_images {
 	struct op_shelf shelf;
 	atomic_uint users; /* the owner, each image and each worker */
 	atomic_uint tick;  /* from 1 */
+	atomic_uint made;  /* images */
 	atomic_uint pins;
 	unsigned max_pins;
 	atomic_bool searching_roots;

@@ -109,6 +109,11 @@ struct op_image *op_images_map(struct op_images *images, const struct op_record 
 	return op_files_map(images, map);
 }
 
+unsigned op_images_made(const struct op_images *images)
+{
+	return images->made;
+}
+
 void op_images_tick(struct op_images *images)
 {
 	images->tick++;

@@ -28,6 +28,8 @@ void op_images_destroy(struct op_images *images);
 
 /* The image of an OP_RECORD_MAP, with a reference for the caller. */
 struct op_image *op_images_map(struct op_images *images, const struct op_record *map);
+/* Changes whenever a mapping turns out to be of something new. */
+unsigned op_images_made(const struct op_images *images);
 /* Takes OP_RECORD_KERNEL_CODE, and OP_RECORD_MAP with pid OP_NO_TASK. */
 void op_images_kernel_changed(struct op_images *images, const struct op_record *record);
 /* The image at a kernel address, borrowed until the next change; NULL if there is none. */

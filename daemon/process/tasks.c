@@ -113,7 +113,9 @@ static struct op_process *process_for(struct op_tasks *tasks, uint32_t pid)
 
 static void set_name(struct op_thread *thread, const char *name)
 {
-	snprintf(thread->name, sizeof(thread->name), "%.15s", name);
+	size_t length = strnlen(name, sizeof(thread->name) - 1);
+
+	*(char *)mempcpy(thread->name, name, length) = '\0';
 	thread->labels_tick = 0;
 }
 

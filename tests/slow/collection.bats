@@ -59,6 +59,25 @@ has_warning() {
 		--by=user,comm,cgroup)" "nobody thirds true"
 }
 
+@test "a program that ends unseen has its launcher's user only if its like always had" {
+	cc -O1 -o usual "$WORKLOADS/hot.c"
+	cp usual stranger
+	cp usual launched
+	opctl --start
+	# shellcheck disable=SC2016 # that shell's arguments
+	sh -c 'sleep 0.2
+		launch() { setpriv --reuid=65534 --regid=65534 --clear-groups ./launched 50; }
+		for _ in $(seq 12); do ./usual 50 && launch; done
+		kill -STOP "$1"
+		./usual 300; ./stranger 300; launch
+		kill -CONT "$1"' - "$(daemon_pid)"
+	users_of() { rows "map(select(.app == \"$WORK/$1\") | \"\(.user)\") | unique | join(\" \")" --by=user; }
+	equal "$(users_of usual)" root
+	(($(samples_of usual) > 800))
+	equal "$(users_of stranger)" null
+	equal "$(users_of launched)" "nobody null"
+}
+
 @test "a clock that is set, and a suspend, leave gaps and keep every sample" {
 	cc -shared -fPIC -o shift.so "$WORKLOADS/shifted_clock.c"
 	shift_to() { echo "$@" >next && mv next offsets && opctl --dump; }

@@ -147,6 +147,7 @@ const struct op_backend op_perf_backend = {
 	.open = open_backend,
 	.start = start,
 	.descriptor = descriptor,
+	.slack = op_perf_slack,
 	.drain = op_perf_drain,
 	.attach = op_perf_attach,
 	.times = read_times,

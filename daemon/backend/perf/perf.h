@@ -176,6 +176,7 @@ uint64_t op_perf_expected_rate(const struct op_perf *perf, unsigned event);
 bool op_perf_shrink_rings(struct op_perf *perf);
 uint64_t op_perf_longest_record(const struct op_perf *perf, enum op_ring_role role);
 uint32_t op_perf_wake_at(const struct op_perf *perf, enum op_ring_role role);
+int64_t op_perf_slack(void *self);
 /* After a drain. Clears `demand` when it has acted on it. */
 void op_perf_fit_copy(struct op_perf *perf, struct op_stack_demand *demand, int64_t now);
 

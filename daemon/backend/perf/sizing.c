@@ -13,6 +13,7 @@
 #define SMALLEST_COPY (4 * KIB)
 #define FIRST_COPY (32 * KIB)
 #define SMALLEST_SIDE_RING (16 * KIB)
+#define LARGEST_TASK_RING (256 * KIB)
 
 /* The copy grows once this many stacks, and one in a thousand, were cut by it. */
 #define CUTS_TO_GROW 3
@@ -47,26 +48,39 @@ uint64_t op_perf_expected_rate(const struct op_perf *perf, unsigned event)
 	return attr->freq ? perf->plan->settings->rate : 10000;
 }
 
-static uint64_t sample_ring_size(const struct op_perf *perf)
-{
-	const struct op_plan *plan = perf->plan;
-	uint64_t each_second = 0, longest = 0;
+/* In bytes, on a busy CPU. */
+struct traffic {
+	uint64_t each_second, longest;
+	bool is_guess;
+};
 
-	for (unsigned i = 0; i < plan->event_count; i++) {
+static struct traffic sample_traffic(const struct op_perf *perf)
+{
+	struct traffic traffic = { 0 };
+
+	for (unsigned i = 0; i < perf->plan->event_count; i++) {
 		const struct perf_event_attr *attr = &perf->attrs[i];
 		uint64_t record = 48 + attr->sample_stack_user + (attr->sample_max_stack ? 400 : 0);
 
+		traffic.is_guess |= perf->plan->events[i].kind != OP_EVENT_CLOCK && !attr->freq;
 		if (!attr->size)
 			continue;
-		longest = OP_MAX(longest, record);
-		each_second += record * op_perf_expected_rate(perf, i);
+		traffic.longest = OP_MAX(traffic.longest, record);
+		traffic.each_second += record * op_perf_expected_rate(perf, i);
 	}
+	return traffic;
+}
 
+static uint64_t sample_ring_size(const struct op_perf *perf)
+{
+	const struct op_plan *plan = perf->plan;
+	struct traffic traffic = sample_traffic(perf);
 	/* Two seconds' worth, within reason. */
 	uint64_t automatic =
-		OP_MIN(OP_MAX(2 * each_second, 64 * KIB), largest_automatic_ring(plan));
-	uint64_t asked = plan->settings->buffer_size ? plan->settings->buffer_size
-						     : plan->settings->cpu_buffer_size * longest;
+		OP_MIN(OP_MAX(2 * traffic.each_second, 64 * KIB), largest_automatic_ring(plan));
+	uint64_t asked = plan->settings->buffer_size
+				 ? plan->settings->buffer_size
+				 : plan->settings->cpu_buffer_size * traffic.longest;
 
 	return whole_pages(asked ? asked : automatic);
 }
@@ -125,7 +139,7 @@ void op_perf_choose_sizes(struct op_perf *perf)
 	sizes[OP_RING_SAMPLES] = sample_ring_size(perf);
 	/* A plain user's rings take under half of the usual allowance, which that user's other
 	 * tools need too. */
-	sizes[OP_RING_TASKS] = geteuid() ? 64 * KIB : 256 * KIB;
+	sizes[OP_RING_TASKS] = geteuid() ? 64 * KIB : LARGEST_TASK_RING;
 	if (asked)
 		sizes[OP_RING_TASKS] = OP_MIN(sizes[OP_RING_TASKS], asked);
 	if (perf->attrs[OP_PERF_EVERY_WAIT].size)
@@ -164,6 +178,19 @@ uint32_t op_perf_wake_at(const struct op_perf *perf, enum op_ring_role role)
 		return (uint32_t)(size - left_free);
 	/* Switches come in bursts, so leave more room for the time that it takes us to run. */
 	return (uint32_t)(size / (role == OP_RING_SAMPLES ? 2 : 4));
+}
+
+int64_t op_perf_slack(void *self)
+{
+	const struct op_perf *perf = self;
+	struct traffic traffic = sample_traffic(perf);
+
+	if (traffic.is_guess || !traffic.each_second ||
+	    perf->ring_sizes[OP_RING_TASKS] < LARGEST_TASK_RING)
+		return 0;
+	/* A quarter of the ring, which leaves the rest for running late. */
+	return (int64_t)((double)perf->ring_sizes[OP_RING_SAMPLES] / 4 * OP_SECOND /
+			 (double)traffic.each_second);
 }
 
 static uint64_t copy_wanted(const struct op_perf *perf, const struct op_stack_demand *demand,

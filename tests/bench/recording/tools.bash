@@ -84,6 +84,10 @@ lost_samples() {
 	if [[ $1 == opkit* ]]; then oprep --format=json 2>log | jq '.lost | add // 0'; else echo 0; fi
 }
 
+ownerless_samples() {
+	oprep --by=user --format=json 2>log | jq '[.rows[] | select(.user == null) | .samples] | add // 0'
+}
+
 # whole_percent TOOL WORK: of the workload's stacks in user mode. perf does not say whether a stack is
 # whole, so those count that reach where programs start.
 whole_percent() {
