@@ -1,6 +1,9 @@
 dist_man_MANS += doc/man/opctl.1 doc/man/opd.8 doc/man/oprep.1
-dist_doc_DATA += \
-	README.md \
+dist_doc_DATA += README.md
+
+# As in the source, so that the README's links hold.
+pagesdir = $(docdir)/doc
+dist_pages_DATA = \
 	doc/annotation.md \
 	doc/architecture.md \
 	doc/clusters.md \
@@ -10,6 +13,7 @@ dist_doc_DATA += \
 	doc/history.md \
 	doc/images.md \
 	doc/imports.md \
+	doc/install.md \
 	doc/limits.md \
 	doc/module.md \
 	doc/names.md \
@@ -24,5 +28,5 @@ dist_doc_DATA += \
 	doc/store.md \
 	doc/waits.md
 
-slurmexampledir = $(docdir)/examples/slurm
+slurmexampledir = $(pagesdir)/examples/slurm
 dist_slurmexample_SCRIPTS = doc/examples/slurm/epilog doc/examples/slurm/prolog

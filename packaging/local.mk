@@ -12,7 +12,6 @@ EXTRA_DIST += packaging/opkit.spec debian/changelog debian/clean debian/control 
 	debian/opkit-dkms.dkms debian/opkit.lintian-overrides debian/opkit.postrm debian/opkit.prerm \
 	debian/rules debian/source
 EXTRA_DIST += tests/fresh tests/packages .clang-format .clang-tidy module/.clang-format
-dist_doc_DATA += doc/install.md
 
 installcheck-local:
 	PATH='$(bindir)':$$PATH $(srcdir)/tests/packages/main-job

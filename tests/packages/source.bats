@@ -44,6 +44,7 @@ load ../lib/packages
 	equal "$(as_user git status --porcelain)" ""
 	cd "$WORK"
 	mv clone hidden
+	(cd home/share/doc/opkit && grep -o '](doc/[^)#]*' README.md | cut -c 3- | xargs ls -- >/dev/null)
 
 	passes_main_job "$home" as_user tests/packages/main-job
 	passes_main_job "$home" env PATH="$home/bin:/usr/bin:/bin" tests/packages/main-job
