@@ -144,12 +144,10 @@ static void find_owner(struct op_routine *routine, struct op_process *process,
 {
 	const char *launcher = process->app ? op_image_path(process->app) : NULL;
 	op_launch launch = op_launch_of(launcher, exec->name, process->user, process->cgroup);
+	enum op_owner_news news = op_labels_learn_owner(process);
 
-	if (op_labels_learn_owner(process))
-		op_routine_saw(routine, launch,
-			       launch == op_launch_of(launcher, exec->name, process->user,
-						      process->cgroup),
-			       exec->time);
+	if (news != OP_OWNER_GONE)
+		op_routine_saw(routine, launch, news == OP_OWNER_SAME, exec->time);
 	else if (!op_routine_missed(routine, launch, exec->time))
 		op_process_set_owner(process, OP_NO_USER, NULL);
 }

@@ -2,6 +2,7 @@
 #include "daemon/count/keys.h"
 
 #include "daemon/count/labels.h"
+#include "libop/clock.h"
 
 /* No image's variables lie further than this past its code. */
 #define FURTHEST_VARIABLE (UINT64_C(1) << 31)
@@ -71,7 +72,8 @@ static void refresh(struct op_attributor *attributor, struct op_process *process
 	process->sampled_tick = attributor->tick->number;
 	if (attributor->scanner && !process->ended && process->owner_tick != tick) {
 		process->owner_tick = tick;
-		op_labels_learn_owner(process);
+		if (op_labels_learn_owner(process) == OP_OWNER_CHANGED)
+			op_routine_break(&attributor->routine, op_monotonic_now());
 	}
 }
 

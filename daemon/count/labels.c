@@ -18,18 +18,21 @@ static pid_t living_thread(const struct op_process *process)
 	return found;
 }
 
-bool op_labels_learn_owner(struct op_process *process)
+enum op_owner_news op_labels_learn_owner(struct op_process *process)
 {
 	if ((pid_t)process->pid <= 0)
-		return false;
+		return OP_OWNER_GONE;
 
-	OP_AUTO_FREE char *cgroup = op_procfs_cgroup(living_thread(process), process->cgroup);
+	OP_AUTO_FREE char *cgroup = op_procfs_cgroup(living_thread(process));
 	uint32_t user = cgroup ? op_procfs_user((pid_t)process->pid) : OP_NO_USER;
+	bool was_known = process->cgroup;
 
 	if (user == OP_NO_USER)
-		return false;
+		return OP_OWNER_GONE;
+	if (was_known && user == process->user && !strcmp(cgroup, process->cgroup))
+		return OP_OWNER_SAME;
 	op_process_set_owner(process, user, cgroup);
-	return true;
+	return was_known ? OP_OWNER_CHANGED : OP_OWNER_SAME;
 }
 
 static op_id add_number(struct op_profile *profile, op_id labels, const char *key, uint32_t number)

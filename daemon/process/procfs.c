@@ -105,16 +105,14 @@ static bool is_exiting(pid_t tid)
 	return !op_task_read_thread(tid, tid, &task) || task.is_exiting;
 }
 
-char *op_procfs_cgroup(pid_t tid, const char *expected)
+char *op_procfs_cgroup(pid_t tid)
 {
 	char text[8192], *rest = NULL;
 	const char *longest = NULL;
+	bool has_version_1 = false, is_below_root = false;
 
 	if (!read_small(path_of(tid, "cgroup").text, text, sizeof(text)))
 		return NULL;
-
-	bool has_version_1 = !op_starts_with(text, "0::");
-
 	/* With several hierarchies, the longest path says most: a job's, rather than its daemon's.
 	 */
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
@@ -122,11 +120,15 @@ char *op_procfs_cgroup(pid_t tid, const char *expected)
 
 		if (path && (!longest || strlen(path + 1) > strlen(longest)))
 			longest = path + 1;
+		if (path && !op_starts_with(line, "0::")) {
+			has_version_1 = true;
+			is_below_root |= path[2] != '\0';
+		}
 	}
 	if (!longest)
 		return NULL;
 	/* Version 1 shows every exiting thread at its root. */
-	if (has_version_1 && !(expected && !strcmp(longest, expected)) && is_exiting(tid))
+	if (has_version_1 && !is_below_root && is_exiting(tid))
 		return NULL;
 	return op_strdup(longest);
 }

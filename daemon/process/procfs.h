@@ -16,8 +16,8 @@ void op_procfs_threads(pid_t pid, op_pids *tids);
 
 /* The effective user, or OP_NO_USER. */
 uint32_t op_procfs_user(pid_t pid);
-/* NULL if unknown. The caller frees it. `expected` may be NULL; if right, it saves a check. */
-char *op_procfs_cgroup(pid_t tid, const char *expected);
+/* NULL if unknown. The caller frees it. */
+char *op_procfs_cgroup(pid_t tid);
 
 struct op_thread_name {
 	uint32_t tid;

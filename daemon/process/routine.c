@@ -59,12 +59,20 @@ static bool is_trusted(const struct launch_row *row)
 	return row->times_kept == TIMES_TO_TRUST && !row->ever_changed;
 }
 
+/* Trust is soon earned again, so distrust is what stays, as far as there is room. */
+static void make_room(struct op_table *launches)
+{
+	for (op_id id = launches->count; id; id--)
+		if (!((struct launch_row *)op_table_row(launches, id))->ever_changed)
+			op_table_remove(launches, id);
+	while (launches->count > MAX_LAUNCHES / 2)
+		op_table_remove(launches, launches->count);
+}
+
 void op_routine_saw(struct op_routine *routine, op_launch launch, bool kept_owner, int64_t time)
 {
-	if (routine->launches.count >= MAX_LAUNCHES) {
-		op_routine_free(routine);
-		op_routine_init(routine);
-	}
+	if (routine->launches.count >= MAX_LAUNCHES)
+		make_room(&routine->launches);
 	note_launch(routine, time);
 	if (!launch)
 		return;

@@ -45,7 +45,7 @@ static void read_process(void)
 
 	op_task_read(1, &task);
 	op_jit_owner_update(&owner, 1, INT64_C(1) << 60);
-	free(op_procfs_cgroup(1, NULL));
+	free(op_procfs_cgroup(1));
 }
 
 static void read_machine(void)

@@ -74,6 +74,11 @@ TEST(rings_are_left_alone_only_while_they_surely_have_room)
 	perf.ring_sizes[OP_RING_TASKS] = 256 * KIB;
 	/* A quarter of the ring holds eight samples. */
 	assert_in_range(op_perf_slack(&perf), 7 * OP_MILLISECOND, 8 * OP_MILLISECOND);
+	op_perf_note_task_traffic(&perf, 64 * KIB, 3 * OP_MILLISECOND, OP_SECOND);
+	op_perf_note_task_traffic(&perf, KIB, OP_SECOND, 2 * OP_SECOND);
+	assert_in_range(op_perf_slack(&perf), 2 * OP_MILLISECOND, 3 * OP_MILLISECOND);
+	op_perf_note_task_traffic(&perf, KIB, OP_SECOND, 12 * OP_SECOND);
+	assert_in_range(op_perf_slack(&perf), 7 * OP_MILLISECOND, 8 * OP_MILLISECOND);
 	perf.ring_sizes[OP_RING_TASKS] = 64 * KIB;
 	assert_int_equal(op_perf_slack(&perf), 0);
 	perf.ring_sizes[OP_RING_TASKS] = 256 * KIB;

@@ -33,7 +33,7 @@ TEST(a_snapshot_of_ourselves_covers_our_code)
 /* This can go wrong only under version 1 of cgroups, outside the root of a hierarchy. */
 TEST(an_ended_process_is_in_its_own_cgroup_or_in_none)
 {
-	OP_AUTO_FREE char *own = op_procfs_cgroup(getpid(), NULL);
+	OP_AUTO_FREE char *own = op_procfs_cgroup(getpid());
 	pid_t child = fork();
 	siginfo_t ending;
 
@@ -41,7 +41,7 @@ TEST(an_ended_process_is_in_its_own_cgroup_or_in_none)
 		_exit(0);
 	assert_int_equal(waitid(P_PID, (id_t)child, &ending, WEXITED | WNOWAIT), 0);
 
-	OP_AUTO_FREE char *found = op_procfs_cgroup(child, own);
+	OP_AUTO_FREE char *found = op_procfs_cgroup(child);
 
 	assert_int_equal(waitpid(child, NULL, 0), child);
 	assert_true(!found || !strcmp(found, own));

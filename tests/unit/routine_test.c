@@ -78,6 +78,8 @@ TEST(one_change_of_owner_ends_the_trust_for_good)
 	see_every(100, 20);
 	op_routine_saw(&routine, compile, false, now);
 	assert_false(op_routine_holds(&routine, now));
+	for (op_launch other = 1; other < 10000; other++)
+		op_routine_saw(&routine, other, true, now);
 	see_every(100, 1000);
 	assert_false(op_routine_missed(&routine, compile, now));
 }
@@ -85,7 +87,7 @@ TEST(one_change_of_owner_ends_the_trust_for_good)
 TEST(endless_kinds_of_launch_take_bounded_memory)
 {
 	for (op_launch launch = 1; launch < 100000; launch++)
-		op_routine_saw(&routine, launch, true, now);
+		op_routine_saw(&routine, launch, launch % 2, now);
 	assert_true(op_table_bytes(&routine.launches) < 256 << 10);
 }
 

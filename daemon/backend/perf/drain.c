@@ -108,9 +108,20 @@ static int64_t end_of_step(struct op_perf *perf, int64_t watermark)
 	return watermark;
 }
 
+static uint64_t fullest_task_ring(const struct op_perf *perf)
+{
+	uint64_t most = 0;
+
+	for (size_t i = 0; i < perf->busy.count && perf->busy.at[i]->role == OP_RING_TASKS; i++)
+		most = OP_MAX(most, perf->busy.at[i]->ring.head - perf->busy.at[i]->ring.tail);
+	return most;
+}
+
 static bool take_step(struct op_perf *perf, int64_t watermark, struct op_sink *sink)
 {
 	look_at_rings(perf);
+	op_perf_note_task_traffic(perf, fullest_task_ring(perf), watermark - perf->watermark,
+				  watermark);
 	perf->watermark = end_of_step(perf, watermark);
 	take_settled(perf, sink);
 

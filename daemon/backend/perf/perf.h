@@ -132,7 +132,9 @@ struct op_perf {
 	uint64_t ring_sizes[OP_RING_ROLES]; /* 0 for a role that is not wanted */
 	uint64_t copy_bytes;		    /* of stack, where that is automatic */
 	int64_t fitted_at, overflowed_at;
-	bool overflowed; /* since the copy was last fitted */
+	bool overflowed;       /* since the copy was last fitted */
+	uint64_t task_traffic; /* bytes a second into one ring, at a recent peak */
+	int64_t task_traffic_at;
 
 	unsigned wait_event;
 	struct op_wait_markers *markers;
@@ -176,6 +178,8 @@ uint64_t op_perf_expected_rate(const struct op_perf *perf, unsigned event);
 bool op_perf_shrink_rings(struct op_perf *perf);
 uint64_t op_perf_longest_record(const struct op_perf *perf, enum op_ring_role role);
 uint32_t op_perf_wake_at(const struct op_perf *perf, enum op_ring_role role);
+/* A ring of tasks has taken in `bytes` in the time `elapsed`. */
+void op_perf_note_task_traffic(struct op_perf *perf, uint64_t bytes, int64_t elapsed, int64_t now);
 int64_t op_perf_slack(void *self);
 /* After a drain. Clears `demand` when it has acted on it. */
 void op_perf_fit_copy(struct op_perf *perf, struct op_stack_demand *demand, int64_t now);

@@ -98,6 +98,9 @@ function targets(work) {
 	ratio(work, "record and report", "opkit-stacks", "perf-stacks", "total", 1 / 10)
 	ratio(work, "memory", "opkit", "perf", "memory", 1 / 4)
 	ratio(work, "memory", "opkit-stacks", "perf-stacks", "memory", 1)
+	# With -z perf skips its closing pass over the file for build-ids, which sets its peak.
+	ratio(work, "memory", "opkit", "perf-z", "memory", 1 / 4)
+	ratio(work, "memory", "opkit-stacks", "perf-stacks-z", "memory", 1)
 	if (work == "apps") {
 		ratio(work, "bytes", "opkit", "perf", "bytes", 1 / 20)
 		ratio(work, "bytes", "opkit", "perf-z", "bytes", 1 / 3)

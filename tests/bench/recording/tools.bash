@@ -88,19 +88,20 @@ ownerless_samples() {
 	oprep --by=user --format=json 2>log | jq '[.rows[] | select(.user == null) | .samples] | add // 0'
 }
 
-# whole_percent TOOL WORK: of the workload's stacks in user mode. perf does not say whether a stack is
-# whole, so those count that reach where programs start.
+# uncut_percent WORK: of the workload's stacks in user mode, by opkit's own marks.
+uncut_percent() {
+	awk -v programs="$(programs_of "$1")" '
+		$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /;\[truncated\];/ ? 0 : $NF }
+		END { if (all) print 100 * whole / all }' report.txt
+}
+
+# whole_percent TOOL WORK: the same by one test for all tools, that they reach where programs start.
 whole_percent() {
 	local programs
 
 	programs=$(programs_of "$2")
 	case $1 in
-	opkit-stacks)
-		awk -v programs="$programs" '
-			$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /;\[truncated\];/ ? 0 : $NF }
-			END { if (all) print 100 * whole / all }' report.txt
-		;;
-	opkit-fp)
+	opkit-*)
 		awk -v programs="$programs" '
 			$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /__libc_start|_dl_start|;_start/ ? $NF : 0 }
 			END { if (all) print 100 * whole / all }' report.txt
