@@ -18,7 +18,7 @@
 
 static volatile unsigned long sink;
 static unsigned long rounds = 3;
-static int depth = 3;
+static int depth = 3, spins_a_thread = 1;
 
 KEPT void spin(void)
 {
@@ -154,7 +154,8 @@ KEPT void other_stack(void)
 
 KEPT void *thread_main(void *unused)
 {
-	spin();
+	for (int i = 0; i < spins_a_thread; i++)
+		spin();
 	sink++;
 	return unused;
 }
@@ -209,6 +210,8 @@ int main(int argc, char **argv)
 	int found = 0;
 
 	rounds = milliseconds ? 1000000 : rounds;
+	/* A followed thread gets its first sample only after a whole period. */
+	spins_a_thread = milliseconds ? 20 : 1;
 	depth = argc > 3 ? atoi(argv[3]) : depth;
 	for (size_t i = 0; argc > 1 && i < sizeof(cases) / sizeof(cases[0]); i++) {
 		if (strcmp(argv[1], cases[i].name) != 0 &&
