@@ -66,11 +66,9 @@ void op_put_u64(struct op_buffer *buffer, uint64_t value)
 
 void op_put_varint(struct op_buffer *buffer, uint64_t value)
 {
-	unsigned char *out = op_put_space(buffer, (size_t)(70 - __builtin_clzll(value | 1)) / 7);
+	size_t bits = 64 - (size_t)__builtin_clzll(value | 1);
 
-	for (; value >= 0x80; value >>= 7)
-		*out++ = (unsigned char)(value | 0x80);
-	*out = (unsigned char)value;
+	op_write_varint(op_put_space(buffer, (bits + 6) / 7), value);
 }
 
 void op_put_string(struct op_buffer *buffer, const char *text)

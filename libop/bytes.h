@@ -76,6 +76,15 @@ static inline uint64_t op_take_u64(struct op_cursor *cursor)
 	return le64toh(value);
 }
 
+/* Unsigned LEB128, in up to 10 bytes. Gives the end of those written. */
+static inline unsigned char *op_write_varint(unsigned char *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*out++ = (unsigned char)(value | 0x80);
+	*out++ = (unsigned char)value;
+	return out;
+}
+
 /* Unsigned LEB128. */
 static inline uint64_t op_take_varint(struct op_cursor *cursor)
 {

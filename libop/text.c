@@ -186,13 +186,6 @@ bool op_starts_with(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
-bool op_ends_with(const char *text, const char *suffix)
-{
-	size_t length = strlen(text), tail = strlen(suffix);
-
-	return length >= tail && !strcmp(text + length - tail, suffix);
-}
-
 void op_hex(char *out, const void *bytes, size_t size)
 {
 	const unsigned char *byte = bytes;

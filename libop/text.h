@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Decimal, 0x hexadecimal or 0 octal. */
 bool op_parse_number(const char *text, uint64_t *value);
@@ -26,7 +27,15 @@ struct op_short_text op_utc_text(int64_t time);
 /* Cuts white space from both ends, in place. */
 char *op_trim(char *text);
 bool op_starts_with(const char *text, const char *prefix);
-bool op_ends_with(const char *text, const char *suffix);
+
+/* Inline, since half of some kernels' symbols are tried against several suffixes. */
+static inline bool op_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), tail = strlen(suffix);
+
+	return length >= tail && !memcmp(text + length - tail, suffix, tail);
+}
+
 /* Lower-case hex; `out` takes 2 * size + 1 bytes. */
 void op_hex(char *out, const void *bytes, size_t size);
 

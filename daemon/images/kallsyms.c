@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libop/memory.h"
+#include "libop/text.h"
 
 #define MAX_LINE 1024
 
@@ -105,27 +106,17 @@ uint64_t op_kallsyms_start(FILE *kallsyms)
 	return stext;
 }
 
-/* Inline, since half of some kernels' names start with two underscores. */
-static inline bool ends_with(const struct line *line, const char *suffix)
-{
-	size_t length = strlen(suffix);
-
-	return line->name_length >= length &&
-	       !memcmp(line->name + line->name_length - length, suffix, length);
-}
-
 /* A label that the linker put at the edge of a section. */
-static bool is_marker(const struct line *line)
+static bool is_marker(const char *name)
 {
 	static const char *const names[] = { "_text", "_stext", "_etext", "_sinittext",
 					     "_einittext" };
-	const char *name = line->name;
 
 	if (name[0] != '_')
 		return false;
 	if (name[1] == '_')
-		return ends_with(line, "_text_start") || ends_with(line, "_text_end") ||
-		       ends_with(line, "_thunk_start") || ends_with(line, "_thunk_end");
+		return op_ends_with(name, "_text_start") || op_ends_with(name, "_text_end") ||
+		       op_ends_with(name, "_thunk_start") || op_ends_with(name, "_thunk_end");
 	for (size_t i = 0; i < OP_LENGTH(names); i++)
 		if (!strcmp(name, names[i]))
 			return true;
@@ -159,7 +150,7 @@ uint64_t op_kallsyms_list_kernel(FILE *kallsyms, uint64_t start, struct op_symbo
 			continue;
 		end = at;
 		/* Of several names for one address, perf shows the last, and so do we. */
-		if (!is_marker(&line))
+		if (!is_marker(line.name))
 			memcpy(name, line.name, line.name_length + 1);
 		/* What follows is data, and code that is freed at boot: up to half of the file. */
 		else if (!strcmp(line.name, "_etext"))

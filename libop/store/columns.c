@@ -137,10 +137,7 @@ static unsigned char *encode(const struct column *column, const unsigned char *r
 		coded = op_zigzag(value - expected(column, row, *memory));
 		*memory = remembered(column, row, value, *memory);
 	}
-	for (; coded >= 0x80; coded >>= 7)
-		*out++ = (unsigned char)(coded | 0x80);
-	*out++ = (unsigned char)coded;
-	return out;
+	return op_write_varint(out, coded);
 }
 
 static bool all_zero(const unsigned char *bytes, size_t size)

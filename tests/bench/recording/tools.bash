@@ -88,26 +88,24 @@ ownerless_samples() {
 	oprep --by=user --format=json 2>log | jq '[.rows[] | select(.user == null) | .samples] | add // 0'
 }
 
-# uncut_percent WORK: of the workload's stacks in user mode, by opkit's own marks.
-uncut_percent() {
+# folded_percent WORK CONDITION: of the workload's stacks in user mode, in opkit's report.
+folded_percent() {
 	awk -v programs="$(programs_of "$1")" '
-		$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /;\[truncated\];/ ? 0 : $NF }
-		END { if (all) print 100 * whole / all }' report.txt
+		$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; if ('"$2"') chosen += $NF }
+		END { if (all) print 100 * chosen / all }' report.txt
 }
 
-# whole_percent TOOL WORK: the same by one test for all tools, that they reach where programs start.
-whole_percent() {
-	local programs
+# uncut_percent WORK: by opkit's own marks.
+uncut_percent() {
+	folded_percent "$1" '!/;\[truncated\];/'
+}
 
-	programs=$(programs_of "$2")
+# whole_percent TOOL WORK: by one test for all tools, that stacks reach where programs start.
+whole_percent() {
 	case $1 in
-	opkit-*)
-		awk -v programs="$programs" '
-			$0 ~ programs && !/_\[k\] [0-9]+$/ { all += $NF; whole += /__libc_start|_dl_start|;_start/ ? $NF : 0 }
-			END { if (all) print 100 * whole / all }' report.txt
-		;;
+	opkit-*) folded_percent "$2" '/__libc_start|_dl_start|;_start/' ;;
 	perf-fp* | perf-stacks*)
-		awk -v RS= -v programs="$programs" '
+		awk -v RS= -v programs="$(programs_of "$2")" '
 			$1 ~ programs && $2 !~ /^ffff/ { all++; whole += /__libc_start|_dl_start| _start/ }
 			END { if (all) print 100 * whole / all }' report.txt
 		;;
